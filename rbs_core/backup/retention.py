@@ -1,28 +1,126 @@
-"""Drops old records of the change log, once every reader has had them."""
+"""Keeps the history within its time and its bytes, and deletes what has left it once every reader has had it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
+from rbs_core.backup.summary import IMPORTS
+from rbs_core.coordination.history_bounds import BOUNDS_KEY, HISTORY_BOUNDS, HistoryBounds, bounds_in, read_bounds
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.features import Features
 from rbs_core.model import clock
+from rbs_core.storage.change_log import END_OF_TIME, RecordMetadata
+from rbs_core.storage.transaction import Transaction
 
-TRIM_SECONDS = 2.0
+TRIM_SECONDS = 1.0
+
+# How far the clocks of a cluster's processes may differ.
+_CLOCK_TOLERANCE = 2 * clock.SECOND
 
 
 @dataclass(frozen=True)
 class RetentionLimits:
-    """How many records one run drops at most."""
+    """How many records one run measures, drops from the history, and deletes, at most."""
 
-    records_in_a_step: int = 100
+    records_in_a_step: int = 500
+
+
+async def start_history(core: Core) -> None:
+    """Stores the bounds of a store that has none: one that is new, imported, or from an older version."""
+    store = core.store
+    if await store.get(BOUNDS_KEY):
+        return
+    last = await store.settle()
+    imported = max((moment.last_position for moment in await IMPORTS.read_all(store)), default=0)
+    oldest = await store.list_records(imported, 1)
+    position = oldest[0].position - 1 if oldest else last
+    earliest = min([core.now(), *(record.written_at for record in oldest)])
+
+    def decide(transaction: Transaction) -> None:
+        if not transaction.get(BOUNDS_KEY):
+            HISTORY_BOUNDS.put(transaction, HistoryBounds(position, earliest, measured=position))
+
+    await store.commit([BOUNDS_KEY], decide)
 
 
 async def trim_change_log(core: Core) -> bool:
-    """Drops the oldest records, and says whether there may be more. A reader is a record with a `log_position`."""
-    limits = core.limits(RetentionLimits)
-    positions = [await core.store.settle()]
+    """Takes one step, and says whether there may be more to do."""
+    limit = core.limits(RetentionLimits).records_in_a_step
+    bounds = await read_bounds(core.store)
+    # It deletes what the run before has dropped, which gives watches the time to read even a history of no length.
+    has_deleted = await _delete_dropped(core, bounds, limit)
+    return await _move_bounds(core, bounds, limit) or has_deleted
+
+
+async def _delete_dropped(core: Core, bounds: HistoryBounds, limit: int) -> bool:
+    """Says whether there is more to delete. A reader is a record with a `log_position`."""
+
+    async def is_left(position: int) -> bool:
+        return any(record.position <= position for record in await core.store.list_records(0, 1))
+
+    if not await is_left(bounds.position):
+        return False
+    positions = [bounds.position]
     for table in core.get(Features).tables:
         if table.log_position:
             positions += map(table.log_position, await table.read_all(core.store))
-    older_than = core.now() - core.settings.history_seconds * clock.SECOND
-    trimmed = await core.store.trim(min(positions), older_than, limits.records_in_a_step)
-    return trimmed == limits.records_in_a_step
+    return await core.store.trim(min(positions), END_OF_TIME, limit) > 0 and await is_left(min(positions))
+
+
+async def _move_bounds(core: Core, before: HistoryBounds, limit: int) -> bool:
+    """Measures the newest records and drops the oldest. Says whether it stopped at the limit."""
+    store = core.store
+    last = await store.settle()
+    added = await store.list_records(before.measured, limit) if last > before.measured else []
+    oldest = await store.list_records(before.position, limit) if last > before.position else []
+
+    def moved(bounds: HistoryBounds, now: int) -> HistoryBounds:
+        if added:
+            bounds = replace(bounds, size=bounds.size + sum(each.size for each in added), measured=added[-1].position)
+        if oldest and _is_misdated(oldest[0], now) and oldest[0].position > bounds.misdated_position:
+            bounds = replace(bounds, misdated_at=now, misdated_position=last)
+        older_than = now - core.settings.history_seconds * clock.SECOND
+        return _without_oldest(bounds, oldest, now, older_than, core.settings.history_bytes)
+
+    def decide(transaction: Transaction) -> HistoryBounds:
+        bounds = bounds_in(transaction)
+        if (bounds.position, bounds.measured) != (before.position, before.measured):
+            return before
+        HISTORY_BOUNDS.put(transaction, after := moved(bounds, transaction.now))
+        return after
+
+    if moved(before, core.now()) == before:
+        return False
+    after = await store.commit([BOUNDS_KEY], decide)
+    return len(added) == limit or after.position - before.position >= limit
+
+
+def _without_oldest(
+    bounds: HistoryBounds, oldest: list[RecordMetadata], now: int, older_than: int, most_bytes: int
+) -> HistoryBounds:
+    position, earliest, size = bounds.position, bounds.earliest, bounds.size
+    for record, written_at in zip(oldest, reversed([*_latest_times(bounds, oldest, now)]), strict=True):
+        is_within_bounds = written_at >= older_than and size <= most_bytes
+        if is_within_bounds or record.position > bounds.measured or bounds.is_held(record.written_at, now):
+            break
+        position, earliest, size = record.position, max(earliest, written_at), size - record.size
+    # An earliest time that was stored while the clock ran ahead would refuse every rewind.
+    if earliest > now + _CLOCK_TOLERANCE:
+        earliest = now
+    return replace(bounds, position=position, earliest=earliest, size=size)
+
+
+def _latest_times(bounds: HistoryBounds, records: list[RecordMetadata], now: int) -> Iterator[int]:
+    """By when each record was written, newest first. One that is dated in the future is no newer than the next."""
+    latest = now
+    for record in reversed(records):
+        if not _is_misdated(record, now):
+            latest = record.written_at
+        elif record.position <= bounds.misdated_position:
+            latest = min(latest, bounds.misdated_at)
+        yield latest
+
+
+def _is_misdated(record: RecordMetadata, now: int) -> bool:
+    return record.written_at > now + _CLOCK_TOLERANCE

@@ -31,7 +31,7 @@ def serve(
         int, Option(envvar="RBS_HISTORY_SECONDS", min=0, max=2**32, help="How long changes and old files are kept.")
     ] = Settings.history_seconds,
     history_bytes: Annotated[
-        int, Option(envvar="RBS_HISTORY_BYTES", min=0, help="How many bytes of old files are kept.")
+        int, Option(envvar="RBS_HISTORY_BYTES", min=0, help="Bytes kept of changes, and of old files.")
     ] = Settings.history_bytes,
     workers: Annotated[int, Option(envvar="RBS_WORKERS", min=1, help="Processes, in a cluster.")] = Settings.workers,
     trusted_proxy: Annotated[

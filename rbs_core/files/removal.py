@@ -9,6 +9,7 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from rbs_core.coordination.history_bounds import BOUNDS_KEY, bounds_in
 from rbs_core.documents.stored_files import DETACHED_BLOBS, BlobState, DetachedBlob
 from rbs_core.files.blob_store import BlobStore
 from rbs_core.files.holds import held_since
@@ -70,12 +71,13 @@ class Remover:
 
         def decide(transaction: Transaction) -> int:
             size, count = (HISTORY_FILES.get(transaction, _TOTAL) or HistoryFiles()).size, 0
+            bounds = bounds_in(transaction)
             for key in keys:
                 blob = DETACHED_BLOBS.get(transaction, key)
                 if blob is None or blob.state != state:
                     continue
                 moved = advance(blob, transaction.now, size)
-                if moved is None:
+                if moved is None or (state == "history" and bounds.is_held(blob.at, transaction.now)):
                     break
                 DETACHED_BLOBS.put(transaction, moved)
                 size += _counted(moved) - _counted(blob)
@@ -83,7 +85,7 @@ class Remover:
             HISTORY_FILES.put(transaction, HistoryFiles(size))
             return count
 
-        return await self._store.commit([_TOTAL, *keys], decide)
+        return await self._store.commit([_TOTAL, BOUNDS_KEY, *keys], decide)
 
     async def _remove(self) -> int:
         rows = await self._store.scan(DETACHED_BLOBS.group("removing"), None, self._limits.blobs_in_a_step)

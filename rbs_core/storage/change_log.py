@@ -9,6 +9,7 @@ from rbs_core.storage.transaction import MAX_RECORD_BYTES, in_chunks
 
 # Past every record.
 END_OF_LOG = 2**62
+END_OF_TIME = 2**62
 
 
 class RecordMetadata(NamedTuple):
@@ -20,7 +21,10 @@ class RecordMetadata(NamedTuple):
 
 
 class ChangeLog(ABC):
-    """Implements `Store.changes` and `Store.trim`."""
+    """Implements `Store.list_records`, `Store.changes` and `Store.trim`."""
+
+    async def list_records(self, after: int, limit: int) -> list[RecordMetadata]:
+        return await self._list_records(after, END_OF_LOG, limit)
 
     async def changes(self, after: int, limit: int) -> list[Record]:
         found = await self._list_records(after, END_OF_LOG, limit)
@@ -32,9 +36,11 @@ class ChangeLog(ABC):
     async def trim(self, position: int, older_than: int, limit: int) -> int:
         oldest = await self._list_records(0, position, limit)
         expired = list(takewhile(lambda record: record.written_at < older_than, oldest))
-        if expired:
-            await self._delete_records(expired[-1].position)
-        return len(expired)
+        if not expired:
+            return 0
+        fitting, _ = next(in_chunks(expired, lambda record: record.size, limit, MAX_RECORD_BYTES))
+        await self._delete_records(fitting[-1].position)
+        return len(fitting)
 
     @abstractmethod
     async def _list_records(self, after: int, last: int, limit: int) -> list[RecordMetadata]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from rbs_core.model.clock import Clock
+from rbs_core.storage.change_log import RecordMetadata
 from rbs_core.storage.format import Format
 from rbs_core.storage.rows import Record, Row, RowMetadata
 from rbs_core.storage.spans import Chunk, Span
@@ -64,8 +65,14 @@ class Store(Protocol):
     async def changes(self, after: int, limit: int) -> list[Record]:
         """Settled records, in order. They stop early so as to hold at most MAX_RECORD_BYTES, or one record."""
 
+    async def list_records(self, after: int, limit: int) -> list[RecordMetadata]:
+        """Settled records, in order and without their changes."""
+
     async def trim(self, position: int, older_than: int, limit: int) -> int:
-        """Drops the oldest records, while they are both older and at or before `position`. Says how many."""
+        """Drops the oldest records, while they are both older and at or before `position`. Says how many.
+
+        It stops early as `changes` does, so that other writes need not wait for long.
+        """
 
     async def restore_log(self, record: Record | None, last_position: int) -> None:
         """For an import: stores a record at its own position, and has later ones follow `last_position`."""

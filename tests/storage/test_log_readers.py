@@ -54,7 +54,8 @@ async def test_trimming_keeps_what_is_young_or_unread(settings, backend):
 
     for seconds, kept in ((60, [1, 2, 3]), (-1, [2, 3])):
         chosen = dataclasses.replace(settings, history_seconds=seconds)
-        await trim_change_log(Core(chosen, backend, [], None, None, [], given=[FEATURES]))
+        for _ in range(2):
+            await trim_change_log(Core(chosen, backend, [], None, None, [], given=[FEATURES]))
         assert [record.position for record in await backend.store.changes(0, 10)] == kept
 
 

@@ -11,6 +11,7 @@ from pymongo.asynchronous.client_session import AsyncClientSession
 
 from rbs_core.concurrency.batcher import Batcher
 from rbs_core.model.clock import Clock
+from rbs_core.storage.change_log import RecordMetadata
 from rbs_core.storage.cluster import spans
 from rbs_core.storage.cluster.change_log import MongoChangeLog
 from rbs_core.storage.cluster.commits import Commits
@@ -95,6 +96,9 @@ class MongoStore:
 
     async def changes(self, after: int, limit: int) -> list[Record]:
         return await self._log.changes(after, limit)
+
+    async def list_records(self, after: int, limit: int) -> list[RecordMetadata]:
+        return await self._log.list_records(after, limit)
 
     async def trim(self, position: int, older_than: int, limit: int) -> int:
         return await self._log.trim(position, older_than, limit)
