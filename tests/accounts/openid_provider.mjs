@@ -21,7 +21,7 @@ const provider = new Provider(issuer, {
   claims: { email: ["email", "email_verified"], profile: ["name"] },
   // As Google and Keycloak do, it puts the claims of the scopes in the ID token.
   conformIdTokenClaims: false,
-  findAccount: (context, sub) => ({
+  findAccount: (_context, sub) => ({
     accountId: sub,
     claims: () => ({ sub, name: sub.toUpperCase(), email: `${sub}@example.com`, email_verified: true }),
   }),

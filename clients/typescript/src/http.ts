@@ -1,0 +1,131 @@
+import { type Abortable, abortError, backoff, onAbort, sleep } from "./abort.js";
+import { isTemporary, RbsError } from "./errors.js";
+import type { ClientOptions } from "./options.js";
+
+// A caller would rather hear of a longer wait than sit through it.
+const LONGEST_RETRY_AFTER_SECONDS = 10;
+
+export interface RetryOptions extends Abortable {
+  /** How often the call is repeated after a temporary failure, in place of the client's setting. */
+  retries?: number;
+  /** How long one attempt may take, in place of the client's setting. */
+  timeoutInMilliseconds?: number;
+}
+
+export interface HttpRequest extends RequestInit {
+  signal?: AbortSignal;
+  /** 0 for no limit. */
+  timeoutInMilliseconds?: number;
+  fetch?: typeof fetch;
+}
+
+/** HTTP to one server: time limits, retries, and an `RbsError` for whatever goes wrong. It knows no token. */
+export class Http {
+  readonly url: string;
+  readonly options: ClientOptions;
+  readonly #closing = new AbortController();
+  /** Aborts when the client is closed. */
+  readonly closed = this.#closing.signal;
+
+  constructor(options: ClientOptions) {
+    this.options = options;
+    this.url = options.url.replace(/\/+$/, "");
+  }
+
+  close(): void {
+    this.#closing.abort(new RbsError("ABORTED", "the client is closed"));
+  }
+
+  /** Runs the work with a signal that aborts with the caller's, when the client closes, or after the time given. */
+  async abortable<T>(
+    signal: AbortSignal | undefined,
+    work: (signal: AbortSignal) => Promise<T>,
+    milliseconds = 0,
+  ): Promise<T> {
+    const controller = new AbortController();
+    const undos = [signal, this.closed].map((each) => onAbort(each, () => controller.abort(abortError(each))));
+    const timer = milliseconds && setTimeout(() => controller.abort(this.#unreachable("in time")), milliseconds);
+    try {
+      controller.signal.throwIfAborted();
+      return await work(controller.signal);
+    } finally {
+      clearTimeout(timer);
+      for (const undo of undos) undo();
+    }
+  }
+
+  /** One attempt. `read` gets a response that is a success, and its time counts towards the limit. */
+  request<T>(path: string, request: HttpRequest, read: (response: Response) => Promise<T>): Promise<T> {
+    const {
+      fetch: send = this.options.fetch ?? fetch,
+      timeoutInMilliseconds = this.options.timeoutInMilliseconds ?? 30_000,
+      ...init
+    } = request;
+    const attempt = async (signal: AbortSignal) => {
+      try {
+        const response = await send(this.url + path, { ...init, signal });
+        if (!response.ok) throw await refusalIn(response);
+        return await read(response);
+      } catch (error) {
+        if (signal.aborted) throw abortError(signal);
+        throw error instanceof RbsError ? error : this.#unreachable("at all", error);
+      }
+    };
+    return this.abortable(request.signal, attempt, timeoutInMilliseconds);
+  }
+
+  async retrying<T>({ retries, signal }: RetryOptions, attempt: () => Promise<T>): Promise<T> {
+    for (let failures = 0; ; failures++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!isTemporary(error) || failures >= (retries ?? this.options.retries ?? 4)) throw error;
+        const seconds = error.retryAfterInSeconds ?? 0;
+        if (seconds > LONGEST_RETRY_AFTER_SECONDS) throw error;
+        await this.abortable(signal, (either) => sleep(seconds * 1000 + backoff(failures), either));
+      }
+    }
+  }
+
+  #unreachable(how: string, cause?: unknown): RbsError {
+    return new RbsError("NETWORK", `${this.url} did not answer ${how}`, { temporary: true, cause });
+  }
+}
+
+/** The JSON of a reply from core. `isExpected` tells it from that of a proxy, or of a network's sign-in page. */
+export async function jsonIn<T>(response: Response, isExpected: (body: T) => unknown): Promise<T> {
+  const text = await response.text();
+  try {
+    const body = JSON.parse(text);
+    if (isExpected(body)) return body;
+  } catch {
+    // Reported below, as is JSON of another shape.
+  }
+  const { status } = response;
+  throw new RbsError("HTTP_ERROR", `the answer (${status}) is not rbs-core's; is the URL right, and its proxy well?`, {
+    status,
+    temporary: response.ok || status >= 500 || status === 408 || status === 429,
+    retryAfterInSeconds: retryAfterIn(response),
+  });
+}
+
+interface Refusal {
+  errorCode: string;
+  message: string;
+  requestId: string;
+  retryable?: false;
+}
+
+async function refusalIn(response: Response): Promise<RbsError> {
+  const { errorCode, message, requestId, retryable } = await jsonIn<Refusal>(response, (body) => body.errorCode);
+  return new RbsError(errorCode, message, {
+    status: response.status,
+    requestId,
+    temporary: retryable ?? ["UNAVAILABLE", "IN_PROGRESS", "RATE_LIMITED", "TOO_SLOW"].includes(errorCode),
+    retryAfterInSeconds: retryAfterIn(response),
+  });
+}
+
+function retryAfterIn(response: Response): number | undefined {
+  return Number(response.headers.get("retry-after")) || undefined;
+}

@@ -1,0 +1,26 @@
+/** The listeners of one kind of news. One that throws is reported, and stops neither the others nor the client. */
+export class Listeners<Arguments extends unknown[]> {
+  // Each is wrapped, so that a function that was added twice is removed twice.
+  readonly #entries = new Set<{ listener: (...values: Arguments) => void }>();
+
+  get size(): number {
+    return this.#entries.size;
+  }
+
+  /** Gives the function that removes the listener again. */
+  add(listener: (...values: Arguments) => void): () => void {
+    const entry = { listener };
+    this.#entries.add(entry);
+    return () => void this.#entries.delete(entry);
+  }
+
+  emit(...values: Arguments): void {
+    for (const entry of [...this.#entries]) {
+      try {
+        if (this.#entries.has(entry)) entry.listener(...values);
+      } catch (error) {
+        console.error(error);
+      }
+    }
+  }
+}
