@@ -9,6 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 
 from rbs_core.admin.reports import service_statuses
+from rbs_core.backup.scheduler import BackupScheduler
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.projects import Projects
 from rbs_core.model.clock import SECOND
@@ -45,9 +46,20 @@ async def exposition(core: Core) -> bytes:
         for status in await service_statuses(core, project):
             for field, gauge in gauges.items():
                 gauge.add_metric((project.id, status.service_id), getattr(status, field))
+    if core.settings.backup_url:
+        metrics.append(await _backup_success(core))
     registry = CollectorRegistry()
     registry.register(_Collected([*metrics, *gauges.values(), await _schedule_successes(core)]))
     return generate_latest(registry)
+
+
+async def _backup_success(core: Core) -> Metric:
+    state = await core.get(BackupScheduler).state()
+    return GaugeMetricFamily(
+        "rbs_backup_last_success_timestamp_seconds",
+        "When the latest backup began that had no error, or 0 if there was none.",
+        (state.last_success_at or 0) / SECOND,
+    )
 
 
 async def _schedule_successes(core: Core) -> Metric:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 from rbs_core.backup import file
-from rbs_core.backup.file_contents import FileExport
+from rbs_core.backup.file_contents import NotedFiles
 from rbs_core.backup.importing import UNFINISHED_KEYS, UNFINISHED_MESSAGE
 from rbs_core.backup.summary import Summary
 from rbs_core.gateway.features import Features
@@ -22,7 +22,7 @@ async def export(
     stream: IO[bytes],
     now: int,
     advance: Callable[[int], None],
-    files: FileExport | None = None,
+    files: NotedFiles | None = None,
 ) -> Summary:
     """Writes all rows but those of tables that are not exported, and the changes that some reader has yet to get.
 
@@ -53,7 +53,7 @@ async def export(
             await asyncio.to_thread(writer.add, [record])
         if files:
             await files.write_to(writer, summary)
-        writer.end(snapshot.last_position, snapshot.latest_version)
+        await asyncio.to_thread(writer.end, snapshot.last_position, snapshot.latest_version)
     return summary
 
 

@@ -5,6 +5,7 @@ editor may have saved it.
 """
 
 import gzip
+import io
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -32,6 +33,14 @@ _MAX_LINE_BYTES = 32 << 20
 
 _Version = Annotated[str, Meta(pattern=f"^[0-9a-f]{{{VERSION_LENGTH}}}$")]
 _Number = Annotated[int, Meta(ge=0, lt=2**63 - 1)]
+
+
+# A file, or a stream that is read once.
+Source = Path | io.BufferedReader
+
+
+class DamagedExport(CannotStart):
+    """An export is not as it was written."""
 
 
 class Header(Struct, rename="camel"):
@@ -71,13 +80,22 @@ class FileBlock(Struct, tag="file-block"):
     data: bytes
 
 
+class FileReference(Struct, tag="file-reference"):
+    """Stands for the blocks of a file in a backup, whose bytes lie beside the export."""
+
+    key: str
+    sha256: Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+    size: _Number
+
+
 class LostFile(Struct, tag="lost-file"):
     """Stands for the blocks of a file that was damaged or missing. Its document is imported without it."""
 
     key: str
 
 
-Item = Row | Record | FileBlock | LostFile
+FileLine = FileBlock | FileReference | LostFile
+Item = Row | Record | FileLine
 
 
 class End(Struct, tag="end", rename="camel"):
@@ -89,7 +107,7 @@ class End(Struct, tag="end", rename="camel"):
     latest_version: _Version | None = None
 
 
-_LINES = msgspec.json.Decoder(_Document | _SystemRow | _Changes | FileBlock | LostFile | End)
+_LINES = msgspec.json.Decoder(_Document | _SystemRow | _Changes | FileLine | End)
 
 
 class Writer:
@@ -148,29 +166,41 @@ def is_export(path: Path) -> bool:
         return False
 
 
-def read_header(path: Path, name: str = "") -> Header:
-    """Gives the first line, and refuses a file that is no export or a newer version's."""
-    with _naming_errors(name or str(path)), _lines_of(path) as lines:
-        return _checked_header(next(lines, b""), name or str(path))
-
-
 def read(path: Path, name: str = "") -> Iterator[Item | End]:
     """Gives an export's contents, and its End only once the whole file is known to be sound. Errors call it `name`."""
-    name = name or str(path)
-    with _naming_errors(name), _lines_of(path) as lines:
+    with reading(path, name or str(path)) as (_, items):
+        yield from items
+
+
+@contextmanager
+def reading(source: Source, name: str) -> Iterator[tuple[Header, Iterator[Item | End]]]:
+    """Gives the first line, and the rest as `read` does. It refuses what is no export, or a newer version's."""
+    with _naming_errors(name), _lines_of(source) as lines:
+        yield _checked_header(next(lines, b""), name), _items_in(lines, name)
+
+
+def references_in(source: Source, name: str) -> Iterator[FileReference]:
+    """Those of a backup's export. It parses no other line, and leaves it to gzip's checksum to find damage."""
+    with _naming_errors(name), _lines_of(source) as lines:
         _checked_header(next(lines, b""), name)
-        for count, text in enumerate(lines):
-            try:
-                line = _LINES.decode(text)
-            except msgspec.DecodeError as error:
-                raise ValueError(f"line {count + 2}, not counting blank ones: {error}") from None
-            if isinstance(line, End):
-                if line.lines != count or next(lines, None):
-                    raise CannotStart(f"{name} is damaged: it holds other lines than it was written with.")
-                yield line
-                return
-            yield _item_in(line)
-        raise EOFError
+        for line in lines:
+            if line.startswith(b'{"type":"file-reference"'):
+                yield msgspec.json.decode(line, type=FileReference)
+
+
+def _items_in(lines: Iterator[bytes], name: str) -> Iterator[Item | End]:
+    for count, text in enumerate(lines):
+        try:
+            line = _LINES.decode(text)
+        except msgspec.DecodeError as error:
+            raise ValueError(f"line {count + 2}, not counting blank ones: {error}") from None
+        if isinstance(line, End):
+            if line.lines != count or next(lines, None):
+                raise DamagedExport(f"{name} is damaged: it holds other lines than it was written with.")
+            yield line
+            return
+        yield _item_in(line)
+    raise EOFError
 
 
 @contextmanager
@@ -178,21 +208,21 @@ def _naming_errors(name: str) -> Iterator[None]:
     try:
         yield
     except EOFError:
-        raise CannotStart(f"{name} is truncated: it ends before its last line.") from None
+        raise DamagedExport(f"{name} is truncated: it ends before its last line.") from None
     except UnicodeDecodeError:
-        raise CannotStart(f"{name} is damaged, or is not an rbs-core export: its text is not UTF-8.") from None
+        raise DamagedExport(f"{name} is damaged, or is not an rbs-core export: its text is not UTF-8.") from None
     except (gzip.BadGzipFile, zlib.error, ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise CannotStart(f"{name} is damaged, or is not an rbs-core export: {str(error)[:200]}") from None
+        raise DamagedExport(f"{name} is damaged, or is not an rbs-core export: {str(error)[:200]}") from None
     except OSError as error:
         raise CannotStart(f"Cannot read {name}: {error.strerror}.") from None
 
 
 @contextmanager
-def _lines_of(path: Path) -> Iterator[Iterator[bytes]]:
+def _lines_of(source: Source) -> Iterator[Iterator[bytes]]:
     """Those that are not blank."""
-    if path.exists() and not path.is_file():
-        raise CannotStart(f"Cannot read {path}: it is not a plain file. To read standard input, give `-`.")
-    with path.open("rb") as saved:
+    if isinstance(source, Path) and source.exists() and not source.is_file():
+        raise CannotStart(f"Cannot read {source}: it is not a plain file. To read standard input, give `-`.")
+    with source.open("rb") if isinstance(source, Path) else source as saved:
         stream = gzip.GzipFile(fileobj=saved) if saved.peek().startswith(_GZIP_MAGIC) else saved
         yield (line for line in iter(partial(stream.readline, _MAX_LINE_BYTES), b"") if not line.isspace())
 
@@ -216,8 +246,8 @@ def _checked_header(line: bytes, name: str) -> Header:
     return header
 
 
-def _line_of(item: Item) -> _Document | _SystemRow | _Changes | FileBlock | LostFile:
-    if isinstance(item, FileBlock | LostFile):
+def _line_of(item: Item) -> _Document | _SystemRow | _Changes | FileLine:
+    if isinstance(item, FileLine):
         return item
     if isinstance(item, Record):
         return _Changes(item)
@@ -229,8 +259,8 @@ def _line_of(item: Item) -> _Document | _SystemRow | _Changes | FileBlock | Lost
     )
 
 
-def _item_in(line: _Document | _SystemRow | _Changes | FileBlock | LostFile) -> Item:
-    if isinstance(line, FileBlock | LostFile):
+def _item_in(line: _Document | _SystemRow | _Changes | FileLine) -> Item:
+    if isinstance(line, FileLine):
         return line
     if isinstance(line, _Changes):
         return line.record

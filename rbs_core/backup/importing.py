@@ -1,7 +1,7 @@
 """Fills an empty store from an export. It writes rows as they are, so nothing is recorded, and no event fires."""
 
 import secrets
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import AsyncIterable, Callable, Collection, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import cast
@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rbs_core.backup import file, format_1
-from rbs_core.backup.file_contents import import_file
+from rbs_core.backup.file_contents import bytes_in, import_file
 from rbs_core.backup.summary import IMPORTS, Moment, Summary
 from rbs_core.gateway.features import Features
 from rbs_core.gateway.file_bytes import FileBytes
@@ -54,10 +54,12 @@ async def restore(
     *,
     keep_logins: bool = False,
     files: FileBytes | None = None,
+    read_file: Callable[[file.FileReference], AsyncIterable[bytes] | None] = lambda reference: None,
 ) -> None:
     """Imports the file. Making its `summary` has shown that it is sound, so a bad one never gets this far.
 
-    The location of `files` becomes this store's. Only an export without files can do without it.
+    The location of `files` becomes this store's. Only an export without files can do without it. For a backup,
+    `read_file` gives the bytes that it refers to, or None to go without them.
     """
     is_repeat = bool(await store.get_many(UNFINISHED_KEYS))
     if not is_repeat and await store.keys("", LAST_KEY, 1):
@@ -76,13 +78,16 @@ async def restore(
             await store.restore_log(step, step.position)
         elif isinstance(step, file.End):
             await store.restore_log(None, step.last_position)
-        elif isinstance(step, file.LostFile):
+        elif isinstance(step, file.FileReference) and (blocks := read_file(step)):
+            assert files
+            await import_file(files, step.key, await store.get(step.key), blocks)
+        elif isinstance(step, file.LostFile | file.FileReference):
             if row := await store.get(step.key):
                 await writer.put([replace(row, file=None)])
         else:
             assert files
-            key, blocks = step
-            await import_file(files, key, await store.get(key), blocks)
+            key, lines = step
+            await import_file(files, key, await store.get(key), bytes_in(lines))
         advance(len(step) if isinstance(step, list) else 1)
     for feature in features.all:
         if feature.on_restore and not keep_logins:
@@ -142,14 +147,16 @@ class _Writer:
 
 def _steps(
     path: Path,
-) -> Iterator[list[Row] | Record | tuple[str, Iterator[file.FileBlock]] | file.LostFile | file.End]:
+) -> Iterator[
+    list[Row] | Record | tuple[str, Iterator[file.FileBlock]] | file.FileReference | file.LostFile | file.End
+]:
     for kind, items in groupby(file.read(path), type):
         if kind is file.FileBlock:
             yield from groupby(cast(Iterator[file.FileBlock], items), lambda block: block.key)
         elif kind is Row:
             yield from rows_in_chunks(cast(Iterator[Row], items), MAX_GROUP_KEYS)
         else:
-            yield from cast(Iterator[Record | file.LostFile | file.End], items)
+            yield from cast(Iterator[Record | file.FileReference | file.LostFile | file.End], items)
 
 
 async def _empty(store: Store, writer: _Writer, kept: Collection[str]) -> None:

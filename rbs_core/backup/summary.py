@@ -1,16 +1,14 @@
 """What an export holds in outline: enough to import it, and to tell which store it came from."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from rbs_core.backup import file, format_1
 from rbs_core.gateway.projects import SERVED_PROJECTS
-from rbs_core.model.errors import CannotStart
 from rbs_core.storage.rows import Record, Row, is_system_key
 from rbs_core.storage.tables import Table
 from rbs_core.storage.transaction import MAX_GROUP_KEYS, VERSION_LENGTH
@@ -40,6 +38,8 @@ class Summary:
     # Of the documents, how many have a file, and how many of those were exported without its bytes.
     files: int = 0
     lost_files: int = 0
+    # How many have their bytes beside the export, as in a backup.
+    referenced_files: int = 0
     # The millisecond at which each project was first served. These identify a store, and no later write changes them.
     projects: set[tuple[str, int]] = field(default_factory=set)
     # The imports that the store descends from, by their rows' keys.
@@ -68,13 +68,22 @@ class Summary:
         self.latest_version = max((self.latest_version, *versions))
 
 
-def summarize(path: Path, advance: Callable[[int], None], name: str = "") -> Summary:
-    """Reads the whole file, and refuses a bad one."""
-    summary = Summary(file.read_header(path, name))
+def summarize(source: file.Source, advance: Callable[[int], None], name: str = "") -> Summary:
+    """Reads the whole export, and refuses a bad one."""
+    name = name or str(source)
+    with file.reading(source, name) as (header, items):
+        return _summary_of(header, items, advance, name)
+
+
+def _summary_of(
+    header: file.Header, items: Iterator[file.Item | file.End], advance: Callable[[int], None], name: str
+) -> Summary:
+    summary = Summary(header)
     files_found, file_key = 0, ""
-    for item in file.read(path, name):
-        if isinstance(item, file.FileBlock | file.LostFile):
+    for item in items:
+        if isinstance(item, file.FileLine):
             summary.lost_files += isinstance(item, file.LostFile)
+            summary.referenced_files += isinstance(item, file.FileReference)
             files_found += item.key != file_key
             file_key = item.key
             continue
@@ -85,13 +94,13 @@ def summarize(path: Path, advance: Callable[[int], None], name: str = "") -> Sum
         try:
             summary.add(item)
         except msgspec.DecodeError as error:
-            raise CannotStart(f"{name or path} is damaged: one of core's records cannot be read: {error}") from None
+            raise file.DamagedExport(f"{name} is damaged: one of core's records cannot be read: {error}") from None
         if summary.lines % MAX_GROUP_KEYS == 0:
             advance(MAX_GROUP_KEYS)
     if files_found != summary.files:
-        raise CannotStart(f"{name or path} is damaged: it names {summary.files:,} files, and holds {files_found:,}.")
+        raise file.DamagedExport(f"{name} is damaged: it names {summary.files:,} files, and holds {files_found:,}.")
     if not re.fullmatch(f"([0-9a-f]{{{VERSION_LENGTH}}})?", summary.latest_version):
-        raise CannotStart(f"{name or path} is damaged: one of core's records has a malformed version.")
+        raise file.DamagedExport(f"{name} is damaged: one of core's records has a malformed version.")
     return summary
 
 

@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 from rbs_core.cli.accounts import accounts
 from rbs_core.cli.backup import export, import_
+from rbs_core.cli.backups import backups
 from rbs_core.cli.check import check
 from rbs_core.cli.dev import dev
 from rbs_core.cli.explain import explain
@@ -50,6 +51,7 @@ for command in (
     commands.command()(command)
 commands.command("import")(import_)
 commands.add_typer(accounts, name="accounts")
+commands.add_typer(backups, name="backups")
 
 
 @commands.callback()

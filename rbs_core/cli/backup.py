@@ -11,11 +11,11 @@ from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 from os.path import exists, realpath
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
+from rbs_core.cli.import_sources import CheckedExport, checked_export
 from rbs_core.cli.options import Data, FilesUrl, MongoUrl, RedisUrl, TakeOver
 from rbs_core.cli.progress import progress, transfer_progress
 from rbs_core.model import clock
@@ -81,7 +81,9 @@ def export(
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="`-` is standard input.")],
+    source: Annotated[
+        str, typer.Argument(metavar="FILE|URL", help="An export, `-` for standard input, or a server's --backup-url.")
+    ],
     data: Data = Settings.data,
     mongo_url: MongoUrl = "",
     redis_url: RedisUrl = "",
@@ -90,34 +92,52 @@ def import_(
     keep_logins: Annotated[
         bool, typer.Option("--keep-logins", help="For a move: the old server has not run since the export.")
     ] = False,
+    backup: Annotated[
+        str, typer.Option(metavar="NAME", help="Which of the backups at URL. By default, the newest whole one.")
+    ] = "",
+    skip_damaged_files: Annotated[
+        bool,
+        typer.Option("--skip-damaged-files", help="Import a document without its file if the backup has lost that."),
+    ] = False,
 ) -> None:
-    """Fill an empty store from FILE, and end all logins but anonymous ones. No server may be running on it."""
+    """Fill an empty store from an export or a backup, and end all logins but anonymous ones.
+
+    No server may be running on it.
+    """
     from rbs_core.app import FEATURES
     from rbs_core.backup import importing
-    from rbs_core.backup.summary import summarize
     from rbs_core.gateway.file_bytes import FilesOptions
     from rbs_core.storage.backends import open_store
 
-    async def run() -> None:
-        options = FilesOptions(files_url, None if mongo_url else data, take_over)
+    async def run(export: CheckedExport) -> None:
+        summary, options = export.summary, FilesOptions(files_url, None if mongo_url else data, take_over)
         files = FEATURES.file_bytes(options) if summary.files or (take_over and files_url) else None
         async with open_store(data, mongo_url) as store:
             with progress("Importing", summary.lines + summary.files) as advance:
-                await importing.restore(store, FEATURES, path, summary, advance, keep_logins=keep_logins, files=files)
+                await importing.restore(
+                    store,
+                    FEATURES,
+                    export.path,
+                    summary,
+                    advance,
+                    keep_logins=keep_logins,
+                    files=files,
+                    read_file=export.read_file,
+                )
 
     _check_storage(mongo_url, redis_url)
-    with _readable_twice(file) as (path, name):
-        with progress("Checking", None) as advance:
-            summary = summarize(path, advance, name)
-        if summary.files and mongo_url and not files_url:
-            raise CannotStart(f"{name} holds files, so a cluster needs --files-url (RBS_FILES_URL) to import it.")
+    with checked_export(source, backup, skip_damaged_files=skip_damaged_files) as export:
+        if export.summary.files and mongo_url and not files_url:
+            raise CannotStart(
+                f"A cluster needs --files-url (RBS_FILES_URL) to import {export.name}, which holds files."
+            )
         try:
-            asyncio.run(run())
+            asyncio.run(run(export))
         except Refusal as error:
             raise CannotStart(
                 f"The import failed: {error}. Run it again; until then no server starts on this store."
             ) from None
-    tell(f"Imported {_contents_of(summary)} from {name}.")
+    tell(f"Imported {_contents_of(export.summary)} from {export.name}.")
     if not keep_logins:
         tell("All logins but anonymous ones have ended. For a move, import with --keep-logins to keep them.")
     tell(_how_to_give_the_secret(data, mongo_url))
@@ -169,23 +189,6 @@ def _standard_output() -> Iterator[IO[bytes]]:
             yield output
     except OSError as error:
         raise CannotStart(f"Cannot write to standard output: {error.strerror}.") from None
-
-
-@contextmanager
-def _readable_twice(file: Path) -> Iterator[tuple[Path, str]]:
-    """Gives a path, and what messages call it."""
-    if file != _STANDARD_STREAM:
-        yield file, str(file)
-        return
-    if sys.stdin.isatty():
-        raise CannotStart("`-` reads standard input, which is a terminal. Name a file, or pipe an export in.")
-    with NamedTemporaryFile(prefix="rbs-import-") as copy:
-        try:
-            with open(copy.name, "wb") as output:
-                shutil.copyfileobj(sys.stdin.buffer, output)
-        except OSError as error:
-            raise CannotStart(f"Cannot copy standard input to {copy.name}: {error.strerror}.") from None
-        yield Path(copy.name), "standard input"
 
 
 def _check_storage(mongo_url: str, redis_url: str) -> None:

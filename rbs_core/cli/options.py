@@ -24,7 +24,7 @@ FilesUrl = Annotated[
     typer.Option(envvar="RBS_FILES_URL", help="Where the bytes of files are: file:///folder or s3://bucket/prefix."),
 ]
 TakeOver = Annotated[
-    bool, typer.Option("--take-over", envvar="RBS_TAKE_OVER", help="Use a --files-url that belongs to another store.")
+    bool, typer.Option("--take-over", envvar="RBS_TAKE_OVER", help="Use a location that belongs to another store.")
 ]
 
 

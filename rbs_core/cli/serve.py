@@ -33,6 +33,15 @@ def serve(
     history_bytes: Annotated[
         int, Option(envvar="RBS_HISTORY_BYTES", min=0, help="Bytes kept of changes, and of old files.")
     ] = Settings.history_bytes,
+    backup_url: Annotated[
+        str, Option(envvar="RBS_BACKUP_URL", help="Where to keep backups: file:///folder or s3://bucket/prefix.")
+    ] = "",
+    backup_cron: Annotated[
+        str, Option(envvar="RBS_BACKUP_CRON", help="When to make a backup: a cron line, in UTC.")
+    ] = Settings.backup_cron,
+    backup_keep: Annotated[
+        int, Option(envvar="RBS_BACKUP_KEEP", min=1, help="How many backups to keep.")
+    ] = Settings.backup_keep,
     workers: Annotated[int, Option(envvar="RBS_WORKERS", min=1, help="Processes, in a cluster.")] = Settings.workers,
     trusted_proxy: Annotated[
         list[str] | None,
@@ -72,6 +81,9 @@ def serve(
         take_over=take_over,
         history_seconds=history_seconds,
         history_bytes=history_bytes,
+        backup_url=backup_url.strip(),
+        backup_cron=_checked_cron(backup_cron),
+        backup_keep=backup_keep,
         workers=workers,
         trusted_proxies=_networks(trusted_proxy or []),
         log_level=log_level,
@@ -86,6 +98,8 @@ def serve(
         prints_mail=print_mail,
         public_url=_public_url(public_url.strip()),
     )
+    if not settings.backup_url and (backup_cron, backup_keep) != (Settings.backup_cron, Settings.backup_keep):
+        raise CannotStart("--backup-cron and --backup-keep need --backup-url (RBS_BACKUP_URL), or no backup is made.")
     data_source = context.get_parameter_source("data")
     if not settings.is_cluster and data_source and data_source.name == "DEFAULT":
         _refuse_another_working_folder(folder)
@@ -124,6 +138,16 @@ def _refuse_another_working_folder(folder: Path) -> None:
                 f"The working folder has no store, but there is one in {data}. To serve it, start in {data.parent} "
                 f"or give --data {shlex.quote(str(data))}. To start an empty store here, give --data {Settings.data}."
             )
+
+
+def _checked_cron(line: str) -> str:
+    from rbs_core.model.cron import BadCron, Cron
+
+    try:
+        Cron(line)
+    except BadCron as error:
+        raise CannotStart(f"--backup-cron (RBS_BACKUP_CRON) {error}.") from None
+    return line.strip()
 
 
 def _public_url(text: str) -> str:

@@ -7,22 +7,18 @@ holds/<id>                  one for each running export
 """
 
 import logging
-import secrets
 from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct
-
 from rbs_core.files.limits import FileLimits
 from rbs_core.files.locations.interface import Location, LocationFailed
 from rbs_core.files.locations.opening import folder_in, open_location
+from rbs_core.files.ownership import NotOurs, Ownership, StoreId
 from rbs_core.model.errors import CannotStart
 from rbs_core.storage.interfaces import Store
 from rbs_core.storage.outages import Outage
 from rbs_core.storage.tables import Table
-from rbs_core.storage.transaction import Transaction
 
 logger = logging.getLogger(__name__)
 
@@ -34,33 +30,7 @@ _ANOTHER_LOCATION = (
 )
 
 
-class StoreId(Struct, frozen=True):
-    """Names a store in its locations' marks. An import gets another."""
-
-    id: str
-
-
 STORE_ID = Table("store-id", StoreId, key=lambda record: (), hashed=False, exported=False)
-
-
-class _Mark(Struct, frozen=True, omit_defaults=True, rename="camel"):
-    """Says whose a location is. A copy of a store has the same `store`, and another `home`."""
-
-    store: str = ""
-    home: str = ""
-    # The location is within the store's data folder, so a copy of that folder has a copy of the location.
-    is_inside: bool = False
-
-
-class NotOurs(LocationFailed):
-    """The location has another store's mark."""
-
-    def __init__(self) -> None:
-        super().__init__(
-            "it belongs to another store, of which this one may be a copy or an import. Give this store a location "
-            "of its own. Or, if the other will never run again, start once with --take-over",
-            is_lasting=True,
-        )
 
 
 class BlobStore:
@@ -68,9 +38,7 @@ class BlobStore:
 
     def __init__(self, location: Location, *, take_over: bool = False, is_inside: bool = False) -> None:
         self.location = location
-        self._may_take_over = take_over
-        self._is_inside = is_inside
-        self._was_ever_claimed = False
+        self._ownership = Ownership(location, _MARK, STORE_ID, take_over=take_over, is_inside=is_inside)
         self._is_claimed = False
         self._outage = Outage(f"The storage of files at {location.description}", "file calls get a 503", 5)
 
@@ -79,17 +47,14 @@ class BlobStore:
         if self._is_claimed and not again:
             return
         with self._noting_outages():
-            found = await self.location.get(_MARK)
-            if found is None and await STORE_ID.read(store, STORE_ID.key()):
+            if await STORE_ID.read(store, STORE_ID.key()) and not await self.is_marked():
                 logger.warning(_ANOTHER_LOCATION, self.location.description)
-            mark = _Mark(await _id_of(store), await store.home(), self._is_inside)
-            earlier = None if found is None else _mark_in(found)
-            if earlier != mark:
+            try:
+                await self._ownership.claim(store)
+            except NotOurs:
                 self._is_claimed = False
-                if earlier and not self._may_replace(earlier, mark):
-                    raise NotOurs
-                await self.location.put(_MARK, msgspec.json.encode(mark) + b"\n")
-        self._is_claimed = self._was_ever_claimed = True
+                raise
+        self._is_claimed = True
 
     async def is_marked(self) -> bool:
         """Whether any store has claimed the location. Until then it holds no blobs."""
@@ -130,12 +95,6 @@ class BlobStore:
         with self._noting_outages():
             await self.location.remove([*map(_name_of, blob_ids), *map(_thumbnails_of, blob_ids)])
 
-    def _may_replace(self, earlier: _Mark, mark: _Mark) -> bool:
-        if (earlier.store, earlier.home) == (mark.store, mark.home):
-            return True
-        # A store must not take the location back from one that took it over.
-        return not self._was_ever_claimed and (self._may_take_over or (earlier.is_inside and mark.is_inside))
-
     @contextmanager
     def _noting_outages(self) -> Iterator[None]:
         try:
@@ -161,27 +120,6 @@ def open_blob_store(
     # A copy of the data folder has its own copy of these files, unless a link leads out of it.
     folder = folder_in(url)
     return BlobStore(location, take_over=take_over, is_inside=folder is not None and folder.resolve() == own_folder)
-
-
-def _mark_in(text: bytes) -> _Mark:
-    """One that cannot be read is nobody's that this store knows."""
-    try:
-        return msgspec.json.decode(text, type=_Mark)
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        return _Mark()
-
-
-async def _id_of(store: Store) -> str:
-    key, new = STORE_ID.key(), StoreId(secrets.token_hex(16))
-
-    def decide(transaction: Transaction) -> StoreId:
-        stored = STORE_ID.get(transaction, key)
-        if stored is None:
-            STORE_ID.put(transaction, new)
-        return stored or new
-
-    record = await STORE_ID.read(store, key) or await store.commit([key], decide)
-    return record.id
 
 
 def _name_of(blob_id: str) -> str:

@@ -10,9 +10,10 @@ from functools import cached_property
 import msgspec
 
 from rbs_core.documents.stored_files import StoredFile
-from rbs_core.files.blob_store import STORE_ID, BlobStore, NotOurs, open_blob_store
+from rbs_core.files.blob_store import STORE_ID, BlobStore, open_blob_store
 from rbs_core.files.holds import holding_blobs
 from rbs_core.files.locations.interface import LocationFailed, MissingBytes
+from rbs_core.files.ownership import NotOurs
 from rbs_core.gateway.file_bytes import DamagedFile, FilesOptions
 from rbs_core.model.errors import CannotStart
 from rbs_core.storage.interfaces import Store

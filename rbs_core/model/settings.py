@@ -67,6 +67,11 @@ class Settings:
     take_over: bool = False
     history_seconds: int = 86_400
     history_bytes: int = 1 << 30
+    # Where backups go. With "" none are made.
+    backup_url: str = ""
+    # Read in UTC.
+    backup_cron: str = "0 3 * * *"
+    backup_keep: int = 7
     overrides: Overrides = field(default_factory=Overrides)
 
     @property

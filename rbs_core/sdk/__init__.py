@@ -3,6 +3,7 @@
 from rbs_core.sdk.accounts import Account, Login, OAuthRequest, OtpSecret
 from rbs_core.sdk.actions import SendOptions
 from rbs_core.sdk.async_calls import LongCall
+from rbs_core.sdk.backups import Backup, BackupList, BackupSchedule
 from rbs_core.sdk.blocking import BlockingLongCall, BlockingWatch, Client
 from rbs_core.sdk.client import AsyncClient
 from rbs_core.sdk.documents import Batch
@@ -56,6 +57,9 @@ __all__ = [
     "AccountDisabled",
     "AsyncClient",
     "AuthFailed",
+    "Backup",
+    "BackupList",
+    "BackupSchedule",
     "BadRequest",
     "Batch",
     "BlockingLongCall",

@@ -209,6 +209,8 @@ class Client:
     get_account = _call(BaseClient.get_account)
     delete_account = _call(BaseClient.delete_account)
     list_accounts = _iteration(BaseClient.list_accounts)
+    list_backups = _call(BaseClient.list_backups)
+    back_up = _call(BaseClient.back_up)
     get = _call(BaseClient.get)
     put = _call(BaseClient.put)
     update = _call(BaseClient.update)

@@ -60,6 +60,8 @@ class FolderLocation:
             if writing:
                 await writing
             await _run(self._writers, draft.finish, last)
+            # It may stand in for a damaged stream that was just read.
+            self._recent.pop((name, 0, draft.size), None)
         except BaseException:
             if writing:
                 await asyncio.gather(writing, return_exceptions=True)
@@ -95,6 +97,9 @@ class FolderLocation:
     async def names_in(self, folder: str) -> list[str]:
         return [f"{folder}/{name}" for name in await _run(self._readers, _file_names, self._root / folder)]
 
+    async def streams_in(self, folder: str) -> list[str]:
+        return await self.names_in(folder)
+
     async def delete(self, name: str) -> None:
         await self.remove([name])
 
@@ -121,13 +126,14 @@ class _Draft:
         self._path = path
         self._prepare_folder = prepare_folder
         self._file: BufferedWriter | None = None
+        self.size = 0
 
     def append(self, block: bytes) -> None:
-        self._opened().write(block)
+        self.size += self._opened().write(block)
 
     def finish(self, block: bytes) -> None:
         with self._opened() as file:
-            file.write(block)
+            self.size += file.write(block)
             file.flush()
             os.fsync(file.fileno())
         sync_folder(self._path.parent)

@@ -47,6 +47,9 @@ class Location(Protocol):
     async def names_in(self, folder: str) -> list[str]:
         """The whole names of the objects in a folder."""
 
+    async def streams_in(self, folder: str) -> list[str]:
+        """The whole names of the streams in a folder, finished or not."""
+
     async def delete(self, name: str) -> None:
         """Deletes an object, if it exists."""
 

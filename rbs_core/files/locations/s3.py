@@ -96,6 +96,10 @@ class S3Location:
         async with self._step():
             return [found["path"] for found in await self._bucket.list(folder).collect_async()]
 
+    async def streams_in(self, folder: str) -> list[str]:
+        async with self._step():
+            return list((await self._bucket.list_with_delimiter_async(folder))["common_prefixes"])
+
     async def delete(self, name: str) -> None:
         async with self._step():
             with suppress(FileNotFoundError):
