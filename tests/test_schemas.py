@@ -6,14 +6,16 @@ import jsonschema_rs
 from ruamel.yaml import YAML
 
 from rbs_core.app import FEATURES
+from tools.core_action_types import core_action_types
 from tools.reference_page import Schema, reference_page
-from tools.schemas import FOLDER, REFERENCE, schema_files
+from tools.schemas import CLIENT_TYPES, FOLDER, REFERENCE, schema_files
 
 
 def test_the_published_schemas_are_current():
     published = {str(file.relative_to(FOLDER)): file.read_text() for file in FOLDER.rglob("*.json")}
     assert published == schema_files(), "run make schemas"
     assert REFERENCE.read_text() == reference_page(FEATURES), "run make schemas"
+    assert CLIENT_TYPES.read_text() == core_action_types(FEATURES), "run make schemas"
 
 
 def test_the_template_schema_takes_the_example_and_refuses_a_typo():

@@ -1,4 +1,7 @@
-"""Writes schemas/ and docs/reference/actions.md from what the server itself declares. Run it as `make schemas`."""
+"""Writes schemas/, docs/reference/actions.md and the client's core-actions.ts from what the server itself declares.
+
+Run it as `make schemas`.
+"""
 
 import json
 import shutil
@@ -9,10 +12,12 @@ from rbs_core.admin.reference import core_actions, payload_schema, schema_of
 from rbs_core.app import FEATURES
 from rbs_core.config.manifest import Manifest
 from rbs_core.config.template import Template
+from tools.core_action_types import core_action_types
 from tools.reference_page import reference_page
 
 FOLDER = Path(__file__).parent.parent / "schemas"
 REFERENCE = FOLDER.parent / "docs/reference/actions.md"
+CLIENT_TYPES = FOLDER.parent / "clients/typescript/src/core-actions.ts"
 
 
 def schema_files() -> dict[str, str]:
@@ -32,3 +37,4 @@ if __name__ == "__main__":
     for name, text in schema_files().items():
         (FOLDER / name).write_text(text)
     REFERENCE.write_text(reference_page(FEATURES))
+    CLIENT_TYPES.write_text(core_action_types(FEATURES))

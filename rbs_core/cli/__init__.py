@@ -20,6 +20,7 @@ from rbs_core.cli.manifests import manifests
 from rbs_core.cli.new_service import new_service
 from rbs_core.cli.openapi import openapi
 from rbs_core.cli.options import Invocation
+from rbs_core.cli.project_types import types
 from rbs_core.cli.send import send
 from rbs_core.cli.serve import serve
 from rbs_core.cli.token import token
@@ -46,6 +47,7 @@ for command in (
     token,
     explain,
     openapi,
+    types,
     export,
 ):
     commands.command()(command)

@@ -36,6 +36,11 @@ def parameters_of(environment: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def required_parameters(text: str) -> list[str]:
+    """The names of the parameters that a file's text uses with no default."""
+    return [name for kind, name, default in _PLACEHOLDER.findall(text) if kind == "PARAM" and not default]
+
+
 def fill_manifest(manifest: dict[str, Any], place: Place, parameters: Mapping[str, str]) -> Any:
     """A copy with each $PARAM replaced."""
     return _Filler(parameters, environments=None).fill(manifest, place)

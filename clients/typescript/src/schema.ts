@@ -2,6 +2,7 @@
  * What the compiler knows of a project: which paths and actions it has, and their types.
  * `rbs-core types DIR` prints a project's `Project`. Nothing here exists at run time.
  */
+import type { CoreActions } from "./core-actions.js";
 
 /** The form of a project's type. */
 export interface ProjectTypes {
@@ -62,14 +63,16 @@ export type StoredPath<Path extends string> = HasUnknownStart<Path> extends true
 export type ChildPath<Path extends string> =
   HasUnknownStart<Path> extends true ? string : Joined<[...Names<Path>, string]>;
 
-/** The name of any action of the project's services. */
-export type ActionName<P extends ProjectTypes> = keyof P["actions"] & string;
+/** The name of any action, of core or of the project's services. */
+export type ActionName<P extends ProjectTypes> = (keyof P["actions"] | keyof CoreActions) & string;
 
 /** An action's payload. */
-export type ActionInput<P extends ProjectTypes, Action> = ActionPart<P["actions"], Action, "input">;
+export type ActionInput<P extends ProjectTypes, Action> = ActionPart<ActionsFor<P, Action>, Action, "input">;
 
 /** An action's response. */
-export type ActionOutput<P extends ProjectTypes, Action> = ActionPart<P["actions"], Action, "output">;
+export type ActionOutput<P extends ProjectTypes, Action> = ActionPart<ActionsFor<P, Action>, Action, "output">;
+
+type ActionsFor<P extends ProjectTypes, Action> = Action extends keyof CoreActions ? CoreActions : P["actions"];
 
 type ActionPart<Actions, Action, Part> = Action extends keyof Actions
   ? Part extends keyof Actions[Action]
@@ -94,13 +97,21 @@ type Split<Path extends string> = Path extends `${infer Name}/${infer Rest}`
     : [Opened<Name>, ...Split<Rest>]
   : [Opened<Path>];
 
-type Opened<Name extends string> = Name extends `{${string}=**}` ? AnyNames : Name extends `{${string}}` ? string : Name;
+type Opened<Name extends string> = Name extends `{${string}=**}`
+  ? AnyNames
+  : Name extends `{${string}}`
+    ? string
+    : Name;
 
 type AnyNames = "{**}";
 
 type Joined<Path> = Path extends [infer Name extends string, ...infer Rest] ? `/${Name}${Joined<Rest>}` : "";
 
-type IsDocument<Path> = Path extends [string, string, ...infer Rest] ? IsDocument<Rest> : Path extends [] ? true : false;
+type IsDocument<Path> = Path extends [string, string, ...infer Rest]
+  ? IsDocument<Rest>
+  : Path extends []
+    ? true
+    : false;
 
 // "maybe" is for a variable where the pattern has a fixed name, such as `/config/${name}` for `/config/main`.
 type Match<Pattern, Path, SoFar = "yes"> = Pattern extends [AnyNames]
