@@ -21,6 +21,7 @@ from rbs_core.cli.new_service import new_service
 from rbs_core.cli.openapi import openapi
 from rbs_core.cli.options import Invocation
 from rbs_core.cli.project_types import types
+from rbs_core.cli.reload import reload
 from rbs_core.cli.send import send
 from rbs_core.cli.serve import serve
 from rbs_core.cli.token import token
@@ -37,6 +38,7 @@ commands = typer.Typer(
 for command in (
     serve,
     check,
+    reload,
     init,
     new_service,
     manifests,

@@ -1,5 +1,7 @@
 """Reads a configuration folder, and parses its files into validated templates and manifests."""
 
+import hashlib
+import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,6 +15,7 @@ from rbs_core.config.placeholders import fill_manifest, fill_template, parameter
 from rbs_core.config.template import Template
 from rbs_core.config.validation import validated
 from rbs_core.config.yaml_files import read_yaml
+from rbs_core.model import clock
 
 _READERS = {".json": read_json, ".yaml": read_yaml, ".yml": read_yaml}
 
@@ -25,6 +28,11 @@ class Folder:
     parameters: dict[str, str] = field(repr=False)
     texts: dict[str, str] = field(default_factory=dict, repr=False)
     unreadable: dict[str, str] = field(default_factory=dict)
+    read_at: int = field(default_factory=clock.now)
+
+    def digest(self) -> bytes:
+        """The same for equal files and parameters, wherever the folder is. It covers secrets, so never show it."""
+        return hashlib.sha256(json.dumps([self.texts, self.parameters], sort_keys=True).encode()).digest()
 
 
 @dataclass(frozen=True)

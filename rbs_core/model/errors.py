@@ -148,6 +148,14 @@ class CannotStart(Exception):
     """Stops a command. Its message tells the operator what to do."""
 
 
+class InvalidConfiguration(CannotStart):
+    """A configuration folder has errors, or its ruleTests fail. Each fault names its file."""
+
+    def __init__(self, summary: str, faults: list[str]) -> None:
+        super().__init__(summary)
+        self.faults = faults
+
+
 def quoted(text: str, limit: int = 200) -> str:
     """Someone's text, fit for a message: short, and with control characters escaped."""
     return repr(text if len(text) <= limit else text[:limit] + "...")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rbs_core.admin.rule_tests import failed_rule_tests
 from rbs_core.config.folder import Folder, read_folder
-from rbs_core.model.errors import CannotStart
+from rbs_core.model.errors import CannotStart, InvalidConfiguration
 from rbs_core.process.environment import with_dotenv
 from rbs_core.project.compiler import compile_folder
 from rbs_core.project.project import Configuration
@@ -28,10 +28,12 @@ class Loader:
         """A configuration that is fit to be served: it has no errors, and its ruleTests pass. Raises CannotStart."""
         folder, configuration = self.load_untested()
         failures = [failure for project in configuration.projects.values() for failure in failed_rule_tests(project)]
-        for finding, explanation in failures:
-            tell("\n    ".join([f"error: {finding}", *explanation]))
-        if failures:
-            raise CannotStart(f"{len(failures)} of {count_rule_tests(configuration)} rule tests failed in {self.path}.")
+        faults = ["\n    ".join([str(finding), *explanation]) for finding, explanation in failures]
+        for fault in faults:
+            tell(f"error: {fault}")
+        if faults:
+            summary = f"{len(faults)} of {count_rule_tests(configuration)} rule tests failed in {self.path}."
+            raise InvalidConfiguration(summary, faults)
         return folder, configuration
 
     def load_untested(self) -> tuple[Folder, Configuration]:
@@ -47,7 +49,8 @@ class Loader:
             tell(f"error: {error}")
         if configuration is None:
             count = len(report.errors)
-            raise CannotStart(f"Found {count} config {'error' if count == 1 else 'errors'} in {self.path}.")
+            summary = f"Found {count} config {'error' if count == 1 else 'errors'} in {self.path}."
+            raise InvalidConfiguration(summary, [str(error) for error in report.errors])
         return folder, configuration
 
 

@@ -8,9 +8,11 @@ import signal
 import socket
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import uvloop
 
+from rbs_core.admin.reloads import Reloads
 from rbs_core.app import App, open_app
 from rbs_core.concurrency.tasks import Tasks
 from rbs_core.model.errors import CannotStart, Unavailable
@@ -39,7 +41,16 @@ class Server(HttpServer):
 
     def reload(self, load: Callable[[], Configuration]) -> None:
         """Begins to apply the configuration that `load` gives. If that fails, the old one stays."""
-        self._reloads.start(self._reload(load))
+        self._reloads.start(self._reload_unheard(load))
+
+    def reload_on_request(self, load: Callable[[], Configuration]) -> None:
+        """Says where the action RELOAD gets this process's configuration."""
+        self.app.core.get(Reloads).reload_folder = partial(self._reload, load)
+
+    async def _reload_unheard(self, load: Callable[[], Configuration]) -> None:
+        # The failure is in the log, and nobody waits for it.
+        with suppress(Exception):
+            await self._reload(load)
 
     async def _reload(self, load: Callable[[], Configuration]) -> None:
         async with self._reloading:
@@ -47,8 +58,9 @@ class Server(HttpServer):
                 await self._apply(await asyncio.to_thread(load))
             except Exception as error:
                 log_failed_reload(error)
-            else:
-                logger.info("Reloaded the configuration.")
+                self.app.core.get(Reloads).note_failure(error)
+                raise
+            logger.info("Reloaded the configuration.")
 
     async def _apply(self, configuration: Configuration) -> None:
         """It waits for the database: a process that gave up would keep other rules than those that did not."""
@@ -91,6 +103,7 @@ def serve_alone(settings: Settings, loader: Loader) -> None:
             loop = asyncio.get_running_loop()
             loop.add_signal_handler(signal.SIGINT, server.interrupt)
             loop.add_signal_handler(signal.SIGHUP, server.reload, lambda: loader.load()[1])
+            server.reload_on_request(lambda: loader.load()[1])
             announce(settings, listener, server.app.storage, configuration)
             await server.serve([listener])
 

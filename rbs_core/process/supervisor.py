@@ -15,6 +15,7 @@ from multiprocessing.process import BaseProcess
 from types import FrameType
 from typing import cast
 
+from rbs_core.config.folder import Folder
 from rbs_core.gateway.features import SHUTDOWN_SECONDS
 from rbs_core.model.errors import CannotStart
 from rbs_core.model.settings import Settings
@@ -66,14 +67,14 @@ class Supervisor:
     def _start_worker(self, listener: socket.socket) -> None:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        worker = context.Process(target=run_worker, args=(self._settings, self._folder, listener, theirs))
+        worker = context.Process(target=run_worker, args=(self._settings, self._loader, self._folder, listener, theirs))
         worker.start()
         theirs.close()
         self._workers[ours] = worker
 
     def _read_message(self, pipe: Connection, listener: socket.socket) -> None:
         try:
-            message: Ready | CannotStart = pipe.recv()
+            message: Ready | Folder | CannotStart = pipe.recv()
         except (EOFError, OSError):
             worker = self._workers.pop(pipe)
             pipe.close()
@@ -83,6 +84,8 @@ class Supervisor:
             if self._awaited == 1:
                 announce(self._settings, listener, message.storage, self._first_configuration)
             self._awaited = max(self._awaited - 1, 0)
+        elif isinstance(message, Folder):
+            self._folder = max(self._folder, message, key=lambda folder: folder.read_at)
         elif self._signals & {signal.SIGTERM, signal.SIGINT}:
             return
         elif self._awaited:

@@ -12,6 +12,7 @@ from rbs_core.app import FEATURES
 from rbs_core.config.folder import Folder
 from rbs_core.model.errors import CannotStart
 from rbs_core.model.settings import Settings
+from rbs_core.process.configuration import Loader
 from rbs_core.process.garbage import collect_seldom
 from rbs_core.process.listener import with_public_url
 from rbs_core.process.server import Server, open_server
@@ -26,17 +27,28 @@ class Ready:
     storage: str
 
 
-def run_worker(settings: Settings, folder: Folder, listener: socket.socket, supervisor: Connection) -> None:
-    """Runs one worker process. It sends Ready or a CannotStart, then receives a Folder for each reload."""
+def run_worker(
+    settings: Settings, loader: Loader, folder: Folder, listener: socket.socket, supervisor: Connection
+) -> None:
+    """Runs one worker process. It sends Ready or a CannotStart.
+
+    It then receives a Folder for each SIGHUP, and sends each that it has loaded for the action RELOAD.
+    """
     # A terminal sends these to every process. The supervisor alone acts on them.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     collect_seldom()
 
+    def load() -> Configuration:
+        loaded, configuration = loader.load()
+        supervisor.send(loaded)
+        return configuration
+
     async def serve() -> None:
         async with open_server(with_public_url(settings, listener), _compiled(folder)) as server:
             asyncio.get_running_loop().add_reader(supervisor.fileno(), _obey, supervisor, server)
             supervisor.send(Ready(server.app.storage))
+            server.reload_on_request(load)
             await server.serve([listener])
 
     try:

@@ -52,7 +52,8 @@ def compile_folder(folder: Folder, names: CoreNames) -> tuple[Configuration | No
     report = parsed.report.in_order()
     if report.errors:
         return None, report
-    return Configuration(projects, {name: each.manifest for name, each in manifests.items()}), report
+    as_written = {name: each.manifest for name, each in manifests.items()}
+    return Configuration(projects, as_written, folder.digest(), folder.read_at), report
 
 
 def _compile_project(

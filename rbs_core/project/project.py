@@ -74,3 +74,6 @@ class Configuration:
 
     projects: dict[str, Project]
     manifests: dict[str, Manifest] = field(repr=False)
+    # Those of its Folder.
+    digest: bytes = field(default=b"", repr=False)
+    read_at: int = 0
