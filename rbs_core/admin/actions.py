@@ -17,7 +17,7 @@ from rbs_core.model.errors import BadRequest
 from rbs_core.model.path import parse_path
 from rbs_core.project.call import Call
 from rbs_core.storage.rows import document_key, is_live
-from rbs_core.telemetry.metrics import BUCKET_SECONDS, BUCKETS, CALLS, Metrics
+from rbs_core.telemetry.metrics import BUCKET_SECONDS, BUCKETS, CALLS, FAILED_DELIVERIES, Metrics
 
 _RECORDS_TO_SEARCH = 50
 
@@ -62,7 +62,8 @@ async def describe_project(core: Core, call: Call, payload: DescribeProject) -> 
             for name, service in project.services.items()
         ],
         "coreActions": [
-            {"action": each.name, "input": payload_schema(each)} for each in core_actions(core.get(Features))
+            {"action": each.name, "input": payload_schema(each), "isPrivate": each.is_private}
+            for each in core_actions(core.get(Features))
         ],
     }
 
@@ -98,13 +99,14 @@ class Totals(Struct, rename="camel"):
     latency: Annotated[
         list[int], Meta(description="How many calls fell in each bucket. One more entry counts those that took longer.")
     ]
+    failed_deliveries: Annotated[int, Meta(description="How many attempts to deliver an event have failed.")]
 
 
 @action(f"{ADMIN}.request.STATS")
 async def get_stats(core: Core, call: Call, payload: GetStats) -> Totals:
     """Answers the project's totals of calls on all processes, leaving out rbs.admin's own."""
     counts = await core.get(Metrics).totals()
-    totals = Totals(core.now(), 0, 0, 0, BUCKET_SECONDS, [0] * (len(BUCKET_SECONDS) + 1))
+    totals = Totals(core.now(), 0, 0, 0, BUCKET_SECONDS, [0] * (len(BUCKET_SECONDS) + 1), 0)
     for (name, project_id, action_name, *labels), count in counts.items():
         if project_id != call.project.id or action_name.startswith(f"{ADMIN}."):
             continue
@@ -114,6 +116,8 @@ async def get_stats(core: Core, call: Call, payload: GetStats) -> Totals:
             totals.errors += count if int(labels[0]) >= 500 else 0
         elif name == BUCKETS:
             totals.latency[int(labels[0])] += count
+        elif name == FAILED_DELIVERIES:
+            totals.failed_deliveries += count
     return totals
 
 

@@ -1,6 +1,7 @@
 """What the admin package adds to the server."""
 
 from rbs_core.admin.absent_parents import list_absent_parents
+from rbs_core.admin.action_access import describe_action
 from rbs_core.admin.actions import describe_project, explain, get_changes, get_service_statuses, get_stats
 from rbs_core.admin.pending_work import pending_work
 from rbs_core.admin.reload_actions import get_configuration_status, reload
@@ -12,6 +13,7 @@ from rbs_core.gateway.features import Feature
 
 FEATURE = Feature(
     actions=[
+        describe_action,
         describe_project,
         explain,
         get_changes,

@@ -12,7 +12,12 @@ from rbs_core.gateway.routes import SocketRoute
 from rbs_core.services.connected.pool import SERVICE_CONNECT, InstancePool
 from rbs_core.services.connected.registry import INSTANCES
 from rbs_core.services.events.clock_changes import LATEST_TIME
-from rbs_core.services.events.dead_letters import delete_dead_letter, list_dead_letters, retry_dead_letter
+from rbs_core.services.events.dead_letters import (
+    delete_dead_letter,
+    list_dead_letters,
+    retry_all_dead_letters,
+    retry_dead_letter,
+)
 from rbs_core.services.events.delayed_pushes import DELAYED_PUSHES, send_due_pushes
 from rbs_core.services.events.deliveries import DEAD_LETTERS, DELIVERIES, ORDERING_KEYS
 from rbs_core.services.events.installations import INSTALL, INSTALLATIONS, UNINSTALL, apply_installations
@@ -39,7 +44,7 @@ async def _stop(core: Core) -> None:
 
 
 FEATURE = Feature(
-    actions=[get_usage, list_dead_letters, retry_dead_letter, delete_dead_letter],
+    actions=[get_usage, list_dead_letters, retry_dead_letter, retry_all_dead_letters, delete_dead_letter],
     events=[INSTALL, UNINSTALL],
     routes=[SocketRoute("/service/socket", SERVICE_CONNECT, "service", _instance_endpoint)],
     tables=[DELIVERIES, ORDERING_KEYS, DEAD_LETTERS, DELAYED_PUSHES, LATEST_TIME, INSTALLATIONS, INSTANCES, USAGE],

@@ -23,6 +23,7 @@ from rbs_core.storage.transaction import Transaction
 Series = tuple[str, ...]
 
 CALLS, BUCKETS, MICROSECONDS, BROKEN_REPLIES = "calls", "buckets", "microseconds", "broken replies"
+FAILED_DELIVERIES = "failed deliveries"
 BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0)
 OTHER_ACTION = "other"
 

@@ -123,6 +123,7 @@ def test_a_retry_limit_can_only_lower_the_attempts_before_a_dead_letter(admin, m
     letter, calls = dead_letter(admin, event), mail.calls(event)
     assert len(calls) == attempts
     assert "no stamps" in letter.pop("lastError")
+    assert letter.pop("failedAt").endswith("Z")
     expected = {"deliveryId": calls[0].delivery_id, "serviceId": mail.id, "action": event}
     assert letter == expected | {"payload": {"to": "ann"}, "attempts": attempts}
 

@@ -63,6 +63,8 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     lease: Lease | None = None
     # A record that DeliveryRecords keeps in step with it.
     record_key: str = ""
+    # When it last became a dead letter.
+    failed_at: int | None = None
 
     @property
     def due_at(self) -> int:
@@ -229,7 +231,7 @@ def end(transaction: Transaction, delivery: Delivery) -> Delivery | None:
 
 def dead_letter(transaction: Transaction, delivery: Delivery) -> None:
     """Keeps a delivery that has ended, for the admin to retry or delete."""
-    DEAD_LETTERS.put(transaction, replace(delivery, ordering_key="", place=0, lease=None))
+    DEAD_LETTERS.put(transaction, replace(delivery, ordering_key="", place=0, lease=None, failed_at=transaction.now))
 
 
 def brought_forward(delivery: Delivery, now: int) -> Delivery:

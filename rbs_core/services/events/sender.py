@@ -23,6 +23,7 @@ from rbs_core.services.events.parameters import ParameterCipher
 from rbs_core.services.transport import Transport, is_connected
 from rbs_core.services.usage import Usage
 from rbs_core.storage.transaction import Transaction
+from rbs_core.telemetry.metrics import FAILED_DELIVERIES, Metrics
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ class DeliverySender:
         self._node = core.node
         self._transport = core.get(Transport)
         self._usage = core.get(Usage)
+        self._metrics = core.get(Metrics)
         self._cipher = core.get(ParameterCipher)
         self._records = core.get(DeliveryRecords)
         self._schedule = schedule
@@ -74,6 +76,8 @@ class DeliverySender:
             failed = None if is_dropped else _with_error(delivery, f"{error.status} {error.code}", str(error))
         calls = 0 if delivery.last_error else 1
         self._usage.count(delivery.project_id, service, action.name, calls, time.perf_counter() - started_at)
+        if failed:
+            self._metrics.count(FAILED_DELIVERIES, delivery.project_id, service.id)
         decide = partial(self._failed, service, failed) if failed else partial(self._end, delivery)
         if delivery.record_key:
             decide = partial(self._with_record, delivery, status, decide)
