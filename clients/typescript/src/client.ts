@@ -1,19 +1,35 @@
-import { createAuth } from "./auth.js";
+import { createMyAccount, type MyAccount } from "./account.js";
+import { type Auth, createAuth } from "./auth.js";
+import { type Calls, createCalls } from "./calls.js";
+import { createFiles, type Files } from "./files.js";
 import { Http } from "./http.js";
 import type { ClientOptions } from "./options.js";
+import { createReads, type Reads } from "./reads.js";
+import type { AnyProject, ProjectTypes } from "./schema.js";
 import { Session } from "./session.js";
-import { type CallOptions, Transport } from "./transport.js";
+import { Transport } from "./transport.js";
 
-/** Makes a client for one project. It opens no connection until it is used. */
-export function createClient(options: ClientOptions) {
-  const http = new Http(options);
-  const transport = new Transport(http, new Session(http, options.loginStorage));
-  return {
-    auth: createAuth(transport),
-    call: <T>(action: string, payload?: unknown, options?: CallOptions) => transport.send<T>(action, payload, options),
-    /** Aborts every call and closes every watch. The login stays stored. */
-    close: () => http.close(),
-  };
+/** One user's client of one project. `P` is the type that `rbs-core types` prints. */
+export interface Client<P extends ProjectTypes = AnyProject> extends Reads<P>, Calls<P> {
+  readonly auth: Auth;
+  readonly account: MyAccount;
+  readonly files: Files<P>;
+  /** Aborts every call and closes every watch. The login stays stored. */
+  close(): void;
 }
 
-export type Client = ReturnType<typeof createClient>;
+/** Makes a client. It opens no connection until it is used. */
+export function createClient<P extends ProjectTypes = AnyProject>(options: ClientOptions): Client<P> {
+  const http = new Http(options);
+  const transport = new Transport(http, new Session(http, options.loginStorage));
+  const client = {
+    auth: createAuth(transport),
+    account: createMyAccount(transport),
+    files: createFiles(transport),
+    ...createReads(transport),
+    ...createCalls(transport),
+    close: () => http.close(),
+  } satisfies Record<keyof Client, unknown>;
+  // The parts take any path and any data. A project's types exist for the compiler alone.
+  return client as unknown as Client<P>;
+}

@@ -30,10 +30,10 @@ export function toJson(value: unknown): string {
   }
 }
 
-export type Parameters = Record<string, string | number | boolean | undefined>;
+export type QueryParameters = Record<string, string | number | boolean | undefined>;
 
 /** `?a=1&b=2`, without the parameters that are undefined. */
-export function queryString(parameters: Parameters = {}): string {
+export function queryString(parameters: QueryParameters = {}): string {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
   return given.length ? `?${new URLSearchParams(given as string[][])}` : "";
 }

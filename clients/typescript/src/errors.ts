@@ -16,6 +16,7 @@ export type ErrorCode =
   | "KEY_REUSED"
   | "TOO_LARGE"
   | "INVALID_DOCUMENT"
+  | "INVALID_IMAGE"
   | "RATE_LIMITED"
   | "INTERNAL_ERROR"
   | "UNAVAILABLE"
@@ -27,6 +28,7 @@ export type ErrorCode =
   | "HTTP_ERROR"
   | "ABORTED"
   | "USER_CHANGED"
+  | "NOT_ONE_RECEIVER"
   | "UNSUPPORTED"
   | "PROVIDER_REFUSED"
   | (string & {});

@@ -28,6 +28,9 @@ export class Http {
   readonly closed = this.#closing.signal;
 
   constructor(options: ClientOptions) {
+    if (!/^https?:\/\/./.test(options.url) || !options.projectId) {
+      throw new RbsError("BAD_REQUEST", "a client needs a projectId, and a url that starts with http:// or https://");
+    }
     this.options = options;
     this.url = options.url.replace(/\/+$/, "");
   }

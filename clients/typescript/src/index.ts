@@ -1,6 +1,18 @@
 export type { Abortable } from "./abort.js";
+export type { Account, AccountChanges, MyAccount } from "./account.js";
+export type { Auth, Credentials, RedirectOptions, SignedIn } from "./auth.js";
+export type { Calls, ScheduleOptions, StartedCall } from "./calls.js";
 export { type Client, createClient } from "./client.js";
+export type { CoreActions, FileMeta } from "./core-actions.js";
+export type { Doc, Meta } from "./documents.js";
 export { type ErrorCode, RbsError } from "./errors.js";
+export type * from "./fields.js";
+export type { Files, TransferOptions, UploadOptions } from "./files.js";
+export type { RetryOptions } from "./http.js";
 export type { ClientOptions, LoginStorage } from "./options.js";
+export type { Page, Pages, PagingOptions } from "./pages.js";
+export type { Progress } from "./progress.js";
+export type { Count, CountOptions, GetOptions, ListOptions, QueryOptions, Reads } from "./reads.js";
+export type * from "./schema.js";
 export type { User } from "./session.js";
 export type { CallOptions, Result } from "./transport.js";

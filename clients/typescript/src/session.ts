@@ -114,17 +114,22 @@ export class Session {
   exclusively<T>(work: () => Promise<T>): Promise<T> {
     const turn = this.#lastTurn.then(async () => {
       let result: Promise<T> | undefined;
+      const start = () => {
+        this.#load();
+        result = work();
+        return result;
+      };
       // A tab that is suspended while it holds the lock must not stop the others for good.
       const signal = AbortSignal.timeout(LONGEST_LOCK_WAIT_MILLISECONDS);
-      await globalThis.navigator?.locks?.request(this.key, { signal }, () => (result = work())).catch(() => {});
-      return result ?? work();
+      await globalThis.navigator?.locks?.request(this.key, { signal }, start).catch(() => {});
+      return result ?? start();
     });
     this.#lastTurn = turn.catch(() => {});
     return turn;
   }
 
   async #refresh(accessToken: string | undefined): Promise<void> {
-    const login = this.#load();
+    const login = this.#login;
     if (!login || login.accessToken !== accessToken) return;
     const path = `auth-refresh${queryString({ refreshToken: login.refreshToken })}`;
     const tokens = await fetchTokens(this.#http, path).catch((error) => {

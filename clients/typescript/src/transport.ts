@@ -3,6 +3,10 @@ import { hasCode, RbsError } from "./errors.js";
 import { type Http, jsonIn, type RetryOptions } from "./http.js";
 import type { Session } from "./session.js";
 
+// These are safe to repeat as they are. With an idempotency key, core would store each reply for a day.
+const READS =
+  /^([^.]+\.){2}get\.|^rbs\.core\.request\.(PING|DOCUMENT|(PROJECT|CONSISTENT|LIST|QUERY|COUNT|FILE|MY|GET)_)/;
+
 export interface CallOptions extends RetryOptions {
   /** Makes a repeat of the call within 24 hours run once. The default is a new key, which covers the retries. */
   idempotencyKey?: string;
@@ -40,6 +44,15 @@ export class Transport {
     return this.exchange(action, payload, options, responseIn<T>);
   }
 
+  /** As `send`, but it gives null if what the action reads does not exist. */
+  find<T>(action: string, payload: unknown, options?: CallOptions): Promise<T | null> {
+    return this.send<T>(action, payload, options).catch((error) => {
+      // Without a receiver, it is the route that was not found.
+      if (hasCode(error, "NOT_FOUND") && error.serviceId) return null;
+      throw error;
+    });
+  }
+
   /** As `send`, for a caller who reads the HTTP response itself. */
   async exchange<T>(
     action: string,
@@ -57,7 +70,7 @@ export class Transport {
     const query = queryString({ targetServiceId, relatedUserId, culture, platform });
     const path = `/user/action/${this.http.options.projectId}/${encodeURIComponent(name)}${query}`;
     const body = toJson(payload ?? {});
-    const key = name.split(".")[2] !== "get" && { "idempotency-key": options.idempotencyKey ?? randomText() };
+    const key = !READS.test(name) && { "idempotency-key": options.idempotencyKey ?? randomText() };
     return (token: string | undefined): Promise<T> => {
       const headers = { ...options.headers, ...key, ...authorization(token) };
       return this.http.request(path, { method: "POST", headers, body, signal, timeoutInMilliseconds }, read);
@@ -105,11 +118,16 @@ export async function responseIn<T>(response: Response): Promise<T> {
   return responseOf(await resultsIn<T>(response), response.headers.get("x-request-id") ?? undefined);
 }
 
-/** The response of the first receiver, or null if there is none. It throws if any receiver failed. */
+/** The response of a request's one receiver, or null for an event. It throws if any receiver failed. */
 export function responseOf<T>(results: Result<T>[], requestId?: string): T {
   const failed = results.find((result) => result.status >= 300);
-  if (!failed) return (results[0]?.response ?? null) as T;
-  const { errorCode, errors, status, serviceId } = failed;
-  const message = errors.map((error) => (typeof error === "string" ? error : JSON.stringify(error))).join("; ");
-  throw new RbsError(errorCode, message || `${serviceId} failed`, { status, serviceId, requestId });
+  if (failed) {
+    const { errorCode, errors, status, serviceId } = failed;
+    const message = errors.map((error) => (typeof error === "string" ? error : JSON.stringify(error))).join("; ");
+    throw new RbsError(errorCode, message || `${serviceId} failed`, { status, serviceId, requestId });
+  }
+  if (results.length > 1 && results.some((result) => result.status !== 202)) {
+    throw new RbsError("NOT_ONE_RECEIVER", "several services answered; use callAll or targetServiceId", { requestId });
+  }
+  return (results[0]?.response ?? null) as T;
 }

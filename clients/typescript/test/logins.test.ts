@@ -7,5 +7,5 @@ test("a login outlasts a reload", async () => {
 
   const reloaded = newClient("app", { loginStorage });
   expect(reloaded.auth.user).toEqual(user);
-  expect(await reloaded.call("PING")).toBeNull();
+  expect(await reloaded.call("rbs.core.request.PING")).toBeNull();
 });

@@ -1,0 +1,62 @@
+/** Transfers that report how far they are, which `fetch` does not. */
+
+export interface Progress {
+  /** In bytes. It starts again from 0 if the transfer does. */
+  loaded: number;
+  total: number;
+}
+
+export type OnProgress = (progress: Progress) => void;
+
+const BLOCK_BYTES = 256 << 10;
+
+export function blobIn(response: Response, onProgress?: OnProgress): Promise<Blob> {
+  const total = Number(response.headers.get("content-length"));
+  let loaded = 0;
+  const counter = new TransformStream<Uint8Array, Uint8Array>({
+    transform(block, output) {
+      loaded += block.length;
+      // A proxy that compresses the file hides its length.
+      onProgress?.({ loaded, total: Math.max(loaded, total) });
+      output.enqueue(block);
+    },
+  });
+  return new Response(response.body?.pipeThrough(counter), response).blob();
+}
+
+/** A `fetch` for one upload in a page, where only XMLHttpRequest tells what has been sent. */
+export function fetchByXhr(onProgress: OnProgress): typeof fetch {
+  return (url, { method = "", headers, body, signal } = {}) =>
+    new Promise((resolve, reject) => {
+      const request = new XMLHttpRequest();
+      request.open(method, url as string);
+      for (const [name, value] of new Headers(headers)) request.setRequestHeader(name, value);
+      request.upload.onprogress = ({ loaded, total }) => onProgress({ loaded, total });
+      request.onloadend = (event) => {
+        if (!request.status) return reject(event);
+        const names = ["x-request-id", "retry-after"];
+        const headers = names.map((name): [string, string] => [name, request.getResponseHeader(name) ?? ""]);
+        resolve(new Response(request.responseText || null, { status: request.status, headers }));
+      };
+      signal?.addEventListener("abort", () => request.abort());
+      request.send(body as Blob);
+    });
+}
+
+/** The same bytes, for Node's `fetch`, which takes them from `stream()` as it sends them. */
+export function reportingBlob(blob: Blob, onProgress: OnProgress): Blob {
+  const total = blob.size;
+  const stream = () => {
+    let loaded = 0;
+    return new ReadableStream({
+      async pull(output) {
+        onProgress({ loaded, total });
+        if (loaded === total) return output.close();
+        const block = new Uint8Array(await blob.slice(loaded, loaded + BLOCK_BYTES).arrayBuffer());
+        loaded += block.length;
+        output.enqueue(block);
+      },
+    });
+  };
+  return Object.assign(blob.slice(), { stream });
+}
