@@ -35,6 +35,7 @@ PACKAGES = (
     "accounts",
     "files",
     "live",
+    "history",
     "admin",
     "backup",
     "web",

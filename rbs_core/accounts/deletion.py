@@ -9,6 +9,7 @@ from rbs_core.accounts.fields import settings_of
 from rbs_core.accounts.records import PENDING_DELETIONS, Account, PendingDeletion
 from rbs_core.accounts.writes import AccountWrite
 from rbs_core.auth.logouts import MAX_LAG_SECONDS
+from rbs_core.documents.lapses import account_lapse_key, note_lapse
 from rbs_core.documents.subtree_delete import SubtreeDelete
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.jobs import JobFailed, JobHandler
@@ -41,6 +42,8 @@ def delete_account_in(core: Core, transaction: Transaction, write: AccountWrite,
         paths = [pattern.replace(USER_ID_PLACEHOLDER, account.user_id) for pattern in patterns]
         deletion = PendingDeletion(account.project_id, account.user_id, paths, transaction.now)
         PENDING_DELETIONS.put(transaction, deletion)
+        for path in paths:
+            note_lapse(transaction, account_lapse_key(account.project_id, split_names(path)))
         core.get(EventQueues).add_job(transaction, DELETE_DOCUMENTS, msgspec.msgpack.encode(deletion))
 
 
@@ -64,7 +67,7 @@ async def _delete_documents(core: Core, payload: bytes) -> None:
     for text in deletion.paths:
         if await core.store.commit([key], is_pending):
             root = Path.trusted("/" + "/".join(split_names(text)))
-            last_step = await SubtreeDelete(core, _admins_call(core, project), root).run()
+            last_step = await SubtreeDelete(core, _admins_call(core, project), root, "account").run()
             await core.store.commit(last_step.keys, last_step.decide, last_step.size)
     await core.store.commit([key], finish)
 

@@ -14,7 +14,7 @@ from rbs_core.gateway.plans import Commit
 from rbs_core.model.errors import AccessDenied, quoted
 from rbs_core.model.path import Path
 from rbs_core.project.call import Call
-from rbs_core.storage.rows import Row, RowMetadata, document_key, is_live, path_in, range_beneath
+from rbs_core.storage.rows import Cause, Row, RowMetadata, document_key, is_live, path_in, range_beneath
 from rbs_core.storage.tables import Table
 from rbs_core.storage.transaction import MAX_TRANSACTION_SECONDS, ROWS_IN_A_STEP, Transaction, in_steps, version_before
 
@@ -33,11 +33,12 @@ LAST_SUBTREE_DELETE = Table("subtree-delete", SubtreeDeleteStart, key=lambda sta
 class SubtreeDelete:
     """One recursive delete. The access rules are evaluated once, at the start, and later writes are left alone."""
 
-    def __init__(self, core: Core, call: Call, root: Path) -> None:
+    def __init__(self, core: Core, call: Call, root: Path, cause: Cause = "") -> None:
         self._core = core
         self._store = core.store
         self._call = call
         self._root = root
+        self._cause = cause
         self._guard = Guard(core.store, call, "delete")
         self._key = document_key(call.project.id, root)
         self._start = self._recent = ""
@@ -111,7 +112,7 @@ class SubtreeDelete:
     def _delete_one(self, key: str, transaction: Transaction) -> None:
         row = live_row(transaction, key)
         if row and row.version < self._start and self._was_allowed(row):
-            remove(transaction, row, author_of(self._call))
+            remove(transaction, row, author_of(self._call), self._cause)
 
     def _was_allowed(self, row: Row) -> bool:
         return self._call.caller.is_admin or row.version < self._recent or row.version in self._recent_allowed

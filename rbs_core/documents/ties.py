@@ -10,6 +10,7 @@ from functools import partial
 
 from msgspec import Struct
 
+from rbs_core.documents.lapses import note_lapse, tie_lapse_key
 from rbs_core.documents.writes import keys_to_write, live_row, remove
 from rbs_core.gateway.protocols import UserSockets
 from rbs_core.project.call import Call
@@ -53,6 +54,9 @@ class WhileConnected:
     def tie(self, transaction: Transaction, row: Row) -> None:
         """Ties a document in place of any earlier tie. Raises Conflict unless the socket is the caller's, and open."""
         self.sockets.add_tie(transaction, self.call, self.connection_id)
+        earlier = TIES.get(transaction, TIES.key(row.key))
+        if earlier and earlier.document_order != row.order:
+            note_lapse(transaction, tie_lapse_key(row.key, earlier.document_order))
         TIES.put(transaction, Tie(row.key, row.order, self.connection_id))
 
 
@@ -82,3 +86,5 @@ def _delete(key: str, connection_id: str, transaction: Transaction) -> None:
     row = live_row(transaction, tie.document_key)
     if row and row.order == tie.document_order:
         remove(transaction, row, author=None)
+    else:
+        note_lapse(transaction, tie_lapse_key(tie.document_key, tie.document_order))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 
 from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import replace
 
 from rbs_core.documents.queries.indexes import catalogue_key, update_entries
 from rbs_core.documents.stored_files import StoredFile, release_file
@@ -10,7 +11,7 @@ from rbs_core.model.clock import SECOND
 from rbs_core.model.document import Patch
 from rbs_core.model.errors import Conflict, NotFound
 from rbs_core.project.call import Call
-from rbs_core.storage.rows import Author, Change, Row, is_live, is_system_key, project_id_in
+from rbs_core.storage.rows import Author, Cause, Change, Row, is_live, is_system_key, project_id_in
 from rbs_core.storage.transaction import Transaction
 
 
@@ -82,10 +83,19 @@ def live_row(transaction: Transaction, key: str) -> Row | None:
     return None
 
 
-def remove(transaction: Transaction, row: Row, author: Author | None) -> None:
+def remove(transaction: Transaction, row: Row, author: Author | None, cause: Cause = "") -> None:
     """Deletes a document. An expiry has no author."""
     transaction.delete(row.key)
-    _record(transaction, Change(row.key, row, None, transaction.next_version(), transaction.now, author))
+    _record(transaction, Change(row.key, row, None, transaction.next_version(), transaction.now, author, cause))
+
+
+def restore(transaction: Transaction, earlier: Row, author: Author) -> None:
+    """For a rewind: writes an earlier row of a document again, as a new version."""
+    current = live_row(transaction, earlier.key)
+    updated_at = max(transaction.now, (current or earlier).updated_at)
+    new = replace(earlier, version=transaction.next_version(), updated_at=updated_at)
+    transaction.put(new)
+    _record(transaction, Change(new.key, current, new, new.version, updated_at, author, "rewind"))
 
 
 def check_update_token(row: Row | None, expected: str | UnsetType) -> None:

@@ -15,6 +15,8 @@ from rbs_core.live import frames
 from rbs_core.storage.interfaces import CHANGES, Signals, Store
 from rbs_core.storage.rows import Change
 from rbs_core.storage.topics import topic_of, topics_in
+from rbs_core.storage.transaction import size_of
+from rbs_core.storage.versions import Logged, in_full
 
 _PAUSE_SECONDS = 0.002
 _RECORDS_IN_A_READ = 100
@@ -23,6 +25,7 @@ _CHANGES_IN_A_PASS = 10_000
 _BYTES_IN_A_PASS = 8 << 20
 # No project's id starts with it.
 _ACROSS = "{"
+_REWIND_FIELD = b'"rewind":true,'
 
 
 def key_across(project_id: str, names: Sequence[str]) -> str:
@@ -33,19 +36,20 @@ def key_across(project_id: str, names: Sequence[str]) -> str:
 class Update:
     """One version of a document, or None for a deleted one. It is parsed and encoded once, however many watch it."""
 
-    def __init__(self, key: str, document: Document | None, version: str) -> None:
+    def __init__(self, key: str, document: Document | None, version: str, *, is_rewind: bool = False) -> None:
         self.key = key
         self.document = document
         self.version = version
+        self._fields = _REWIND_FIELD if is_rewind else b""
 
     @cached_property
     def set_suffix(self) -> bytes:
         assert self.document is not None
-        return frames.set_suffix(self.document.row)
+        return self._fields + frames.set_suffix(self.document.row)
 
     @cached_property
     def removed_suffix(self) -> bytes:
-        return frames.removed_suffix(self.key)
+        return self._fields + frames.removed_suffix(self.key)
 
 
 class Watcher(Protocol):
@@ -164,18 +168,22 @@ class ChangeFeed:
 
     async def _watched_changes(self, position: int, last: int) -> tuple[list[Change], int]:
         """The changes for one pass, and the position that they reach. It stops at a gap in the log."""
-        changes: list[Change] = []
-        size, time_slice = 0, TimeSlice()
-        while position < last and len(changes) < _CHANGES_IN_A_PASS and size < _BYTES_IN_A_PASS:
+        entries: list[Logged] = []
+        start, size, time_slice = position, 0, TimeSlice()
+        while position < last and len(entries) < _CHANGES_IN_A_PASS and size < _BYTES_IN_A_PASS:
             records = await self._store.changes(position, _RECORDS_IN_A_READ)
             if not records or records[0].position != position + 1:
                 break
             for record in records:
                 await time_slice.yield_if_over()
-                changes += [change for change in record.changes() if self._watched_keys(change)]
-                size += len(record.encoded)
-            position = records[-1].position
-        return changes, position
+                position = record.position
+                watched = [change for change in record.changes() if self._watched_keys(change)]
+                entries += (Logged(position, change) for change in watched)
+                size += max(len(record.encoded), sum(map(size_of, watched)))
+                if size >= _BYTES_IN_A_PASS:
+                    break
+        changes = [change for change in await in_full(self._store, entries) if change]
+        return (changes, position) if len(changes) == len(entries) else ([], start)
 
     async def _dispatch(self, changes: list[Change]) -> None:
         time_slice, skip_at = TimeSlice(), time.monotonic() + self._skip_after_seconds
@@ -199,4 +207,5 @@ class ChangeFeed:
 
 
 def _update_of(change: Change) -> Update:
-    return Update(change.key, Document(change.new) if change.new else None, change.version)
+    document = Document(change.new) if change.new else None
+    return Update(change.key, document, change.version, is_rewind=change.cause == "rewind")

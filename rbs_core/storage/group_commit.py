@@ -15,6 +15,8 @@ import msgspec
 from msgspec import Struct
 
 from rbs_core.model.errors import CallError
+from rbs_core.storage.change_index import tags_in
+from rbs_core.storage.deltas import compact
 from rbs_core.storage.rows import Change, Row
 from rbs_core.storage.topics import topics_of
 from rbs_core.storage.transaction import MAX_GROUP_KEYS, MAX_RECORD_BYTES, OnChanges, Transaction, in_chunks, size_of
@@ -102,10 +104,10 @@ class Group:
         """False also for a key that was written without being loaded."""
         return key in self._absent
 
-    def records(self) -> Iterator[bytes]:
-        """The group's changes, encoded, in parts of at most MAX_RECORD_BYTES."""
+    def records(self) -> Iterator[tuple[bytes, set[int]]]:
+        """The group's changes, encoded, in parts of at most MAX_RECORD_BYTES, each with its tags."""
         for part, _ in in_chunks(self._changes, size_of, len(self._changes), MAX_RECORD_BYTES):
-            yield msgspec.msgpack.encode(part)
+            yield msgspec.msgpack.encode(part), tags_in(part)
 
     def committed(self, on_changes: OnChanges) -> list[Any]:
         """Tells whoever waits for the commit, and gives each decided job's result or exception."""
@@ -136,7 +138,7 @@ class Group:
         else:
             self._rows.update(transaction.writes)
             self.writes.update(transaction.writes)
-            self._changes += transaction.changes
+            self._changes += map(compact, transaction.changes)
             self._callbacks += transaction.callbacks
             self._bytes += sum([len(row.data) for row in transaction.writes.values() if row])
         self._bytes += transaction.changed_bytes

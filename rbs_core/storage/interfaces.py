@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from rbs_core.model.clock import Clock
+from rbs_core.storage.change_index import ChangeIndex
 from rbs_core.storage.change_log import RecordMetadata
 from rbs_core.storage.format import Format
 from rbs_core.storage.rows import Record, Row, RowMetadata
@@ -25,6 +26,10 @@ class Store(Protocol):
     def now(self) -> Clock:
         """The clock by which rows are written and expire."""
 
+    @property
+    def change_index(self) -> ChangeIndex:
+        """Searches the change log."""
+
     async def commit(self, keys: Collection[str], decide: Callable[[Transaction], T], size: int = 0) -> T:
         """Runs `decide` on the rows of `keys`, and stores what it writes: atomically, durably and in isolation.
 
@@ -40,6 +45,9 @@ class Store(Protocol):
 
     async def get_many(self, keys: Collection[str]) -> dict[str, Row]:
         """In a round trip of its own, so that it holds up no `get`."""
+
+    async def metadata_of(self, keys: Collection[str]) -> list[RowMetadata]:
+        """That of the rows which these keys have, in no particular order. It takes at most ROWS_IN_A_STEP keys."""
 
     async def keys(self, after: str, before: str, limit: int) -> list[RowMetadata]:
         """The rows between two keys, both left out, by key."""

@@ -5,6 +5,7 @@ Keys and orders compare by code point.
 """
 
 import hashlib
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -50,7 +51,19 @@ class Author(Struct, frozen=True, array_like=True, gc=False):
     user_id: str
 
 
-class Change(Struct, frozen=True, array_like=True, gc=False):
+class Delta(Struct, frozen=True, array_like=True, gc=False):
+    """Gives a change's old data to whoever has its new data."""
+
+    frame: bytes
+    # The bytes of both.
+    size: int
+
+
+# Why a change was made, if not for its own sake: by a rewind, or by the deletion of an account.
+Cause = Literal["", "rewind", "account"]
+
+
+class Change(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     """One document before and after one write."""
 
     key: str
@@ -58,8 +71,11 @@ class Change(Struct, frozen=True, array_like=True, gc=False):
     new: Row | None
     version: str
     at: int
-    # None for an expiry.
+    # None for an expiry, and for a delete that a closed socket causes.
     author: Author | None
+    cause: Cause = ""
+    # Only in the log, whose rows then lack their data. See deltas.py.
+    delta: Delta | None = None
 
 
 class Record(Struct, frozen=True):
@@ -69,6 +85,7 @@ class Record(Struct, frozen=True):
     encoded: bytes
 
     def changes(self) -> list[Change]:
+        """Its changes as they are stored. A reader that needs their data passes them to `versions.in_full`."""
         return msgspec.msgpack.decode(self.encoded, type=list[Change])
 
 

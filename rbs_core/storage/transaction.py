@@ -14,6 +14,7 @@ ROWS_IN_A_STEP = 500
 # No transaction commits later than this after its snapshot.
 MAX_TRANSACTION_SECONDS = 10
 VERSION_LENGTH = 29
+VERSION_PREFIX_LENGTH = 24
 
 
 # It gets the topics of a group's changes, once those are committed.
@@ -99,7 +100,9 @@ class Transaction:
 
 
 def size_of(change: Change) -> int:
-    """About how many bytes a change takes. Besides its data, that is its key, five times over at most."""
+    """About how many bytes a change takes in full. Besides its data, that is its key, five times over at most."""
+    if change.delta:
+        return 5 * len(change.key) + change.delta.size
     return (
         5 * len(change.key) + (len(change.old.data) if change.old else 0) + (len(change.new.data) if change.new else 0)
     )

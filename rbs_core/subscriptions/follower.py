@@ -5,6 +5,7 @@ processes do this at once.
 """
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,18 +14,22 @@ import msgspec
 from msgspec import Raw
 
 from rbs_core.concurrency.tasks import Alarm
+from rbs_core.documents.changes import describe_change
 from rbs_core.documents.stored_files import file_of
 from rbs_core.gateway.core import Core
 from rbs_core.model.action import CORE
-from rbs_core.model.clock import iso_time
 from rbs_core.model.errors import Unavailable
 from rbs_core.model.path import Path
+from rbs_core.services.events.compact_payloads import compact_payload, note_queued
 from rbs_core.services.events.deliveries import ORDERING_KEYS
 from rbs_core.services.events.queues import EventQueues
 from rbs_core.storage.interfaces import CHANGES
 from rbs_core.storage.rows import Change, Record, path_in
-from rbs_core.storage.transaction import ROWS_IN_A_STEP, Transaction
+from rbs_core.storage.transaction import MAX_RECORD_BYTES, ROWS_IN_A_STEP, Transaction, size_of
+from rbs_core.storage.versions import Logged, in_full
 from rbs_core.subscriptions.cursors import CURSORS, SUBSCRIPTIONS_CHANGED, Cursor, all_cursors, save_cursor
+
+logger = logging.getLogger(__name__)
 
 DOCUMENT_CHANGED = f"{CORE}.event.DOCUMENT_CHANGED"
 
@@ -51,9 +56,8 @@ class _Reader:
 
 @dataclass(slots=True)
 class _Entry:
-    position: int
+    logged: Logged
     path: Path
-    change: Change
 
 
 class Follower:
@@ -119,63 +123,72 @@ class Follower:
 
     async def _advance(self, reader: _Reader, entries: list[_Entry], reached: int) -> None:
         cursor, prefix = reader.cursor, reader.cursor.project_id + "/"
-        wanted = [e for e in entries if e.change.key.startswith(prefix) and cursor.wants(e.path.names, e.position)]
+        wanted = [
+            entry.logged
+            for entry in entries
+            if entry.logged.change.key.startswith(prefix) and cursor.wants(entry.path.names, entry.logged.position)
+        ]
         moved = cursor.moved_to(reached)
         if not wanted:
             reader.cursor = moved
-        elif await self._commit(reader.stored, moved, wanted):
+        elif await self._commit(reader.stored, moved, await self._in_full(wanted)):
             reader.stored = reader.cursor = moved
         else:
             self._refresh_at = 0
 
-    async def _commit(self, stored: Cursor, moved: Cursor, entries: list[_Entry]) -> bool:
+    async def _in_full(self, entries: list[Logged]) -> list[Change]:
+        changes = await in_full(self._store, entries)
+        for entry, change in zip(entries, changes, strict=True):
+            if change is None:
+                logger.warning("Subscribers miss the change %s, whose data cannot be rebuilt.", entry.change.version)
+        return [change for change in changes if change]
+
+    async def _commit(self, stored: Cursor, moved: Cursor, changes: list[Change]) -> bool:
         """False if the cursor is no longer as it was read."""
         project_id, service_id = moved.project_id, moved.service_id
-        events = [(ORDERING_KEYS.key(service_id, entry.change.key), _payload(entry)) for entry in entries]
+        events = [(ORDERING_KEYS.key(service_id, change.key), change, _payload(change)) for change in changes]
 
         def decide(transaction: Transaction) -> bool:
             if CURSORS.get(transaction, CURSORS.key_of(stored)) != stored:
                 return False
             save_cursor(transaction, moved)
-            for key, payload in events:
+            for key, change, payload in events:
                 self._events.add(
                     transaction,
                     project_id,
                     service_id,
                     DOCUMENT_CHANGED,
-                    payload,
+                    compact_payload(transaction, key, change, payload),
                     ordering_key=key,
                     has_unlimited_retries=True,
                 )
+                note_queued(transaction, key, change)
             return True
 
-        keys = {CURSORS.key_of(stored), *(key for key, _ in events)}
-        return await self._store.commit(keys, decide, sum(len(payload) for _, payload in events))
+        keys = {CURSORS.key_of(stored), *(key for key, _, _ in events)}
+        return await self._store.commit(keys, decide, sum(len(payload) for _, _, payload in events))
 
 
 def _entries(records: list[Record], last: int) -> tuple[list[_Entry], int]:
     """About one step's worth, and the position that they reach. With no records, the rest of the log was trimmed."""
     entries: list[_Entry] = []
+    size = 0
     for record in records:
-        entries += (_Entry(record.position, path_in(change.key), change) for change in record.changes())
-        if len(entries) >= ROWS_IN_A_STEP:
+        changes = record.changes()
+        entries += (_Entry(Logged(record.position, change), path_in(change.key)) for change in changes)
+        size += sum(map(size_of, changes))
+        if len(entries) >= ROWS_IN_A_STEP or size >= MAX_RECORD_BYTES:
             return entries, record.position
     return entries, records[-1].position if records else last
 
 
-def _payload(entry: _Entry) -> bytes:
-    change, author = entry.change, entry.change.author
-    files = {"file": file_of(change.new), "oldFile": file_of(change.old)}
+def _payload(change: Change) -> bytes:
+    path, old_file = path_in(change.key), file_of(change.old)
+    fields = {
+        "path": path.text,
+        "collection": path.parent_text,
+        "oldData": Raw(change.old.data) if change.old else None,
+    }
     return msgspec.json.encode(
-        {
-            "type": "DELETED" if change.new is None else "UPDATED" if change.old else "CREATED",
-            "path": entry.path.text,
-            "collection": entry.path.parent_text,
-            "data": Raw(change.new.data) if change.new else None,
-            "oldData": Raw(change.old.data) if change.old else None,
-            "updateToken": change.version,
-            "changedAt": iso_time(change.at),
-            "changedBy": {"identity": author.identity, "userId": author.user_id} if author else None,
-            **{name: file.meta() for name, file in files.items() if file},
-        }
+        {**describe_change(change), **fields, **({"oldFile": old_file.meta()} if old_file else {})}
     )

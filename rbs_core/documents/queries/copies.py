@@ -20,6 +20,7 @@ from rbs_core.documents.scans import ROWS_IN_A_CHUNK
 from rbs_core.storage.interfaces import Store
 from rbs_core.storage.rows import Record, Row, RowMetadata, project_id_in
 from rbs_core.storage.spans import Chunk, Span
+from rbs_core.storage.versions import Logged, in_full, in_parts
 
 # About what a row or an entry takes in memory, besides its data.
 _BYTES_FOR_A_ROW = 250
@@ -153,23 +154,34 @@ class CollectionCopies:
                 # Or else the log has been trimmed.
                 if not records or records[0].position != position + 1:
                     self._copies.clear()
-                for record in records:
-                    await self._apply(record)
+                else:
+                    await self._apply(records)
 
-    async def _apply(self, record: Record) -> None:
-        behind = {key: copy for key, copy in self._copies.items() if copy.position < record.position}
+    async def _apply(self, records: list[Record]) -> None:
         time_slice = TimeSlice()
-        for change in record.changes():
-            key = change.key.rpartition("/")[0]
-            if copy := behind.get(key):
-                copy.set(change.key, change.new)
-                if copy.size > self._limits.max_bytes_each or self._room() < 0:
-                    del behind[key]
-                    self._copies.pop(key, None)
+        for part in in_parts(await self._last_changes(records)):
+            for entry, change in zip(part, await in_full(self._store, part), strict=True):
+                key = entry.change.key.rpartition("/")[0]
+                if copy := self._copies.get(key):
+                    if change:
+                        copy.set(change.key, change.new)
+                    if change is None or copy.size > self._limits.max_bytes_each or self._room() < 0:
+                        del self._copies[key]
                 await time_slice.yield_if_over()
-        for copy in behind.values():
-            copy.position = record.position
-        await asyncio.sleep(0)
+        for copy in self._copies.values():
+            copy.position = max(copy.position, records[-1].position)
+
+    async def _last_changes(self, records: list[Record]) -> list[Logged]:
+        """For each document whose copy is behind, its last change in these records."""
+        last: dict[str, Logged] = {}
+        time_slice = TimeSlice()
+        for record in records:
+            for change in record.changes():
+                copy = self._copies.get(change.key.rpartition("/")[0])
+                if copy and copy.position < record.position:
+                    last[change.key] = Logged(record.position, change)
+            await time_slice.yield_if_over()
+        return list(last.values())
 
 
 class Reader:

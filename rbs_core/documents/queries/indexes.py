@@ -130,5 +130,8 @@ def update_entries(transaction: Transaction, change: Change) -> None:
 
 def _agree(old: Document, new: Document, fields: tuple[str, ...]) -> bool:
     """Whether a write left these fields as they were. A list counts as changed, since in Python [1] == [True]."""
+    # A rewind may give a document another place, with which each of its entries ends.
+    if old.row.order != new.row.order:
+        return False
     values = ((sort_reader_of(field)(old), sort_reader_of(field)(new)) for field in fields)
     return all(type(before) is type(after) is not list and before == after for before, after in values)

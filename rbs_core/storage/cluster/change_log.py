@@ -8,6 +8,7 @@ from pymongo import ReturnDocument, UpdateOne
 from pymongo.asynchronous.client_session import AsyncClientSession
 
 from rbs_core.concurrency.batcher import Batcher
+from rbs_core.storage.change_index import tags_in
 from rbs_core.storage.change_log import ChangeLog, RecordMetadata
 from rbs_core.storage.cluster.mongo import Document, Mongo
 from rbs_core.storage.group_commit import Group
@@ -35,8 +36,9 @@ class MongoChangeLog(ChangeLog):
                 "at": group.now,
                 "size": len(data),
                 "data": data,
+                **_tags_field(tags),
             }
-            for part, data in enumerate(group.records())
+            for part, (data, tags) in enumerate(group.records())
         ]
         if records:
             await self._records.insert_many(records, session=session)
@@ -56,18 +58,23 @@ class MongoChangeLog(ChangeLog):
                     "at": now,
                     "size": len(record.encoded),
                     "data": record.encoded,
+                    **_tags_field(tags_in(record.changes())),
                 }
                 await self._records.insert_one({"_id": f"imported {record.position}", **fields})
             await self._meta.update_one({"_id": "changes"}, {"$set": {"position": last_position}})
 
     async def _list_records(self, after: int, last: int, limit: int) -> list[RecordMetadata]:
         with self._mongo.guard():
-            records = self._records.find(_between(after, last), {"data": False}, sort=IN_ORDER, limit=limit)
+            records = self._records.find(
+                _between(after, last), {"data": False, "tags": False}, sort=IN_ORDER, limit=limit
+            )
             return [RecordMetadata(found["position"], found["at"], found["size"]) async for found in records]
 
     async def _read_records(self, after: int, last: int) -> list[Record]:
         with self._mongo.guard():
-            records = self._records.find(_between(after, last), sort=IN_ORDER, batch_size=last - after + 1)
+            records = self._records.find(
+                _between(after, last), {"tags": False}, sort=IN_ORDER, batch_size=last - after + 1
+            )
             return [Record(found["position"], found["data"]) async for found in records]
 
     async def _delete_records(self, last: int) -> None:
@@ -109,6 +116,11 @@ class MongoChangeLog(ChangeLog):
         if updates:
             await self._records.bulk_write(updates, session=session)
         return counter["position"], len(unsettled) < _RECORDS_IN_A_SETTLING
+
+
+def _tags_field(tags: set[int]) -> Document:
+    """A record without tags stays out of their index."""
+    return {"tags": list(tags)} if tags else {}
 
 
 def _between(after: int, last: int) -> Document:

@@ -14,8 +14,10 @@ import pymongo
 from pymongo.asynchronous.database import AsyncDatabase
 
 from rbs_core.model.errors import CannotStart
+from rbs_core.storage.change_index import tags_in
 from rbs_core.storage.format import FORMAT_VERSION, refuse_newer
 from rbs_core.storage.limits import StorageLimits
+from rbs_core.storage.rows import Record
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +25,8 @@ Database = AsyncDatabase[dict[str, Any]]
 
 # For each command of a start. A step has no limit, as it may have to index a large collection.
 START_SECONDS = 8.0
+# The name of the index of the change log's tags.
+BY_TAG = "by_tag"
 
 _FORMAT = {"_id": "format"}
 _POLL_SECONDS = 0.1
@@ -38,6 +42,19 @@ async def _create_collections(database: Database) -> None:
 async def _drop_old_leader_lease(database: Database) -> None:
     await database.meta.delete_one({"_id": "leader"})
     await database.meta.update_one(_FORMAT, {"$unset": {"deployment": True}})
+
+
+async def _index_changes(database: Database) -> None:
+    """Tags the records of a database that lacks the index. That comes last, so a start that is cut short repeats it."""
+    with pymongo.timeout(START_SECONDS):
+        if BY_TAG in await database.changes.index_information():
+            return
+    async for found in database.changes.find({"tags": {"$exists": False}}):
+        if tags := tags_in(Record(found["position"], found["data"]).changes()):
+            await database.changes.update_one({"_id": found["_id"]}, {"$set": {"tags": list(tags)}})
+    await database.changes.create_index(
+        [("tags", 1), ("position", 1)], name=BY_TAG, partialFilterExpression={"tags": {"$exists": True}}
+    )
 
 
 # By the format version that needs them. A step may be cut short or run by two processes at once, so it must be safe to
@@ -72,6 +89,7 @@ async def update_schema(database: Database, name: str, limits: StorageLimits) ->
         if number > stored.get("schema", 0):
             await step(database)
             await _raise_to(database, "schema", number)
+    await _index_changes(database)
 
 
 async def _raise_to(database: Database, field: str, number: int) -> None:

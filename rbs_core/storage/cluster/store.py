@@ -13,6 +13,7 @@ from rbs_core.concurrency.batcher import Batcher
 from rbs_core.model.clock import Clock
 from rbs_core.storage.change_log import RecordMetadata
 from rbs_core.storage.cluster import spans
+from rbs_core.storage.cluster.change_index import MongoChangeIndex
 from rbs_core.storage.cluster.change_log import MongoChangeLog
 from rbs_core.storage.cluster.commits import Commits
 from rbs_core.storage.cluster.mongo import Busy, Document, Mongo
@@ -40,6 +41,7 @@ class MongoStore:
         self._mongo = mongo
         self._rows = mongo.database.rows
         self._log = MongoChangeLog(mongo)
+        self.change_index = MongoChangeIndex(mongo)
         self._commits = Commits(self._commit_group, mongo.limits.conflict_seconds)
         self._deferred_commits = Commits(self._commit_group, mongo.limits.conflict_seconds)
         self._reads = GatheredReads(self._load_guarded, _KEYS_IN_A_READ)
@@ -64,6 +66,9 @@ class MongoStore:
 
     async def get_many(self, keys: Collection[str]) -> dict[str, Row]:
         return await load_all(keys, self._load_guarded)
+
+    async def metadata_of(self, keys: Collection[str]) -> list[RowMetadata]:
+        return await self._metadata({"_id": {"$in": list(keys)}}, ("_id", 1), len(keys))
 
     async def keys(self, after: str, before: str, limit: int) -> list[RowMetadata]:
         return await self._metadata({"_id": {"$gt": after, "$lt": before}}, ("_id", 1), limit)

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from rbs_core.model.errors import CannotStart
+from rbs_core.storage.embedded.change_index import create_change_index
 from rbs_core.storage.format import FORMAT_VERSION, refuse_newer
 
 FILE_NAME = "rbs.sqlite3"
@@ -84,6 +85,7 @@ def _prepare(connection: sqlite3.Connection, file: Path) -> None:
     connection.create_function("respelt", 1, _respelt, deterministic=True)
     for number in range(version + 1, FORMAT_VERSION + 1):
         connection.executescript(f"BEGIN; {_STEPS.get(number, '')} PRAGMA user_version = {number}; COMMIT;")
+    create_change_index(connection)
 
 
 def _respelt(data: bytes) -> bytes:

@@ -12,8 +12,10 @@ from typing import Any, TypeVar, cast
 from rbs_core.concurrency.batcher import Batcher
 from rbs_core.model.clock import SECOND, Clock
 from rbs_core.model.errors import Unavailable
+from rbs_core.storage.change_index import tags_in
 from rbs_core.storage.change_log import ChangeLog, RecordMetadata
 from rbs_core.storage.embedded import spans
+from rbs_core.storage.embedded.change_index import SqliteChangeIndex, tag_statements
 from rbs_core.storage.embedded.database import CLOCK, LAST_POSITION, ROWS, open_reader, open_writer
 from rbs_core.storage.gathered_reads import MAX_LOADED_BYTES, GatheredReads, load_all, load_for_some
 from rbs_core.storage.group_commit import Group, Job, commit_in_turn
@@ -45,6 +47,7 @@ class SqliteStore(ChangeLog):
         self._on_changes = on_changes
         self._writer = open_writer(file)
         self._reader = open_reader(file)
+        self.change_index = SqliteChangeIndex(self._read)
         self._thread = ThreadPoolExecutor(1, "sqlite-writer")
         self._commits: Batcher[Job, Any] = Batcher(self._commit_group)
         self._deferred_commits: Batcher[Job, Any] = Batcher(self._commit_group)
@@ -76,6 +79,9 @@ class SqliteStore(ChangeLog):
     async def get_many(self, keys: Collection[str]) -> dict[str, Row]:
         await asyncio.sleep(0)
         return await load_all(keys, self._load)
+
+    async def metadata_of(self, keys: Collection[str]) -> list[RowMetadata]:
+        return await self._metadata(f"key IN ({_marks(keys)})", *keys)
 
     async def keys(self, after: str, before: str, limit: int) -> list[RowMetadata]:
         return await self._metadata("key > ? AND key < ? ORDER BY key LIMIT ?", after, before, limit)
@@ -119,6 +125,7 @@ class SqliteStore(ChangeLog):
         await self._write(
             [
                 *(("INSERT INTO changes VALUES (?, ?, ?)", values) for values in records),
+                *tag_statements(tags_in(record.changes() if record else [])),
                 ("DELETE FROM sqlite_sequence WHERE name = 'changes'", ()),
                 ("INSERT INTO sqlite_sequence VALUES ('changes', ?)", (last_position,)),
             ]
@@ -226,8 +233,9 @@ def _statements(group: Group) -> Iterator[tuple[str, Sequence[Any]]]:
             (r.key, r.group, r.order, r.version, r.created_at, r.updated_at, r.deadline, r.data, r.file) for r in rows
         )
         yield f"REPLACE INTO rows VALUES {_marks(rows, '(?,?,?,?,?,?,?,?,?)')}", list(chain.from_iterable(values))
-    for record in group.records():
+    for record, tags in group.records():
         yield "INSERT INTO changes (at, data) VALUES (?, ?)", (group.now, record)
+        yield from tag_statements(tags)
 
 
 def _chunks(items: list[T]) -> Iterator[list[T]]:

@@ -1,0 +1,1 @@
+"""Each document's past changes, and the rewind of documents to an earlier time."""
