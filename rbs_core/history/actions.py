@@ -62,7 +62,7 @@ class Rewind(Payload):
 
 @action(
     "rbs.admin.request.REWIND",
-    goes_in_steps=lambda payload: not payload.dry_run,
+    goes_in_steps=lambda payload: True,
     errors=[(BadRequest, "The time is in the future, or before the earliest that the history covers, which it gives.")],
 )
 async def rewind(core: Core, call: Call, payload: Rewind) -> Commit[Rewound]:

@@ -183,12 +183,13 @@ def _entries(records: list[Record], last: int) -> tuple[list[_Entry], int]:
 
 
 def _payload(change: Change) -> bytes:
-    path, old_file = path_in(change.key), file_of(change.old)
-    fields = {
+    path = path_in(change.key)
+    payload = {
+        **describe_change(change),
         "path": path.text,
         "collection": path.parent_text,
         "oldData": Raw(change.old.data) if change.old else None,
     }
-    return msgspec.json.encode(
-        {**describe_change(change), **fields, **({"oldFile": old_file.meta()} if old_file else {})}
-    )
+    if old_file := file_of(change.old):
+        payload["oldFile"] = old_file.meta()
+    return msgspec.json.encode(payload)

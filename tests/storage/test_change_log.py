@@ -11,6 +11,7 @@ from rbs_core.model.document import Patch
 from rbs_core.storage.cluster.mongo import connect_mongo
 from rbs_core.storage.rows import Author, Row
 from rbs_core.storage.transaction import MAX_RECORD_BYTES
+from rbs_core.storage.versions import Logged, in_full
 
 ADA = Author("member", "ada")
 
@@ -35,7 +36,8 @@ async def records_of(store):
 
 
 async def changes_of(store):
-    return [change for record in await records_of(store) for change in record.changes()]
+    records = await records_of(store)
+    return await in_full(store, [Logged(record.position, change) for record in records for change in record.changes()])
 
 
 async def test_each_documents_changes_follow_on_across_processes(backend, peer):

@@ -122,6 +122,8 @@ class OrderingKey(Struct):
     """Exists while any delivery has this ordering key."""
 
     next_place: int
+    # For the changes of a large document: the version that the last of these deliveries carries.
+    last_version: str = ""
 
 
 ORDERING_KEYS = Table("ordering-key", OrderingKey)

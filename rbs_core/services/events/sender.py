@@ -18,6 +18,7 @@ from rbs_core.services.answers import element_of
 from rbs_core.services.connected.instance import InstanceClosed, NoInstance
 from rbs_core.services.envelope import headers_for
 from rbs_core.services.events import deliveries
+from rbs_core.services.events.compact_payloads import expand_payload
 from rbs_core.services.events.deliveries import ORDERING_KEYS, Delivery, DeliveryRecords
 from rbs_core.services.events.parameters import ParameterCipher
 from rbs_core.services.transport import Transport, is_connected
@@ -152,7 +153,8 @@ class DeliverySender:
 
     def _end(self, delivery: Delivery, transaction: Transaction) -> None:
         if deliveries.stored(transaction, delivery) and (following := deliveries.end(transaction, delivery)):
-            self._schedule(transaction, replace(following, is_parked=False), max(following.not_before, transaction.now))
+            released = replace(following, is_parked=False, payload=expand_payload(following.payload, delivery.payload))
+            self._schedule(transaction, released, max(following.not_before, transaction.now))
 
     def _failed(self, service: Service, delivery: Delivery, transaction: Transaction) -> None:
         found = deliveries.stored(transaction, delivery)
