@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Annotated, Any
 
@@ -108,6 +109,8 @@ class End(Struct, tag="end", rename="camel"):
 
 
 _LINES = msgspec.json.Decoder(_Document | _SystemRow | _Changes | FileLine | End)
+_decode_json = msgspec.json.Decoder().decode
+_encode_json = msgspec.json.Encoder().encode
 
 
 class Writer:
@@ -194,12 +197,15 @@ def _items_in(lines: Iterator[bytes], name: str) -> Iterator[Item | End]:
             line = _LINES.decode(text)
         except msgspec.DecodeError as error:
             raise ValueError(f"line {count + 2}, not counting blank ones: {error}") from None
-        if isinstance(line, End):
+        if isinstance(line, _Document):
+            yield _row_in(line)
+        elif isinstance(line, End):
             if line.lines != count or next(lines, None):
                 raise DamagedExport(f"{name} is damaged: it holds other lines than it was written with.")
             yield line
             return
-        yield _item_in(line)
+        else:
+            yield _item_in(line)
     raise EOFError
 
 
@@ -223,8 +229,10 @@ def _lines_of(source: Source) -> Iterator[Iterator[bytes]]:
     if isinstance(source, Path) and source.exists() and not source.is_file():
         raise CannotStart(f"Cannot read {source}: it is not a plain file. To read standard input, give `-`.")
     with source.open("rb") if isinstance(source, Path) else source as saved:
-        stream = gzip.GzipFile(fileobj=saved) if saved.peek().startswith(_GZIP_MAGIC) else saved
-        yield (line for line in iter(partial(stream.readline, _MAX_LINE_BYTES), b"") if not line.isspace())
+        is_packed = saved.peek().startswith(_GZIP_MAGIC)
+        # GzipFile's own readline is written in Python.
+        stream = io.BufferedReader(gzip.GzipFile(fileobj=saved)) if is_packed else saved
+        yield filterfalse(bytes.isspace, iter(partial(stream.readline, _MAX_LINE_BYTES), b""))
 
 
 def _header_in(line: bytes) -> Header:
@@ -259,15 +267,17 @@ def _line_of(item: Item) -> _Document | _SystemRow | _Changes | FileLine:
     )
 
 
-def _item_in(line: _Document | _SystemRow | _Changes | FileLine) -> Item:
+def _item_in(line: _SystemRow | _Changes | FileLine) -> Item:
     if isinstance(line, FileLine):
         return line
     if isinstance(line, _Changes):
         return line.record
-    if isinstance(line, _SystemRow):
-        return line.row
+    return line.row
+
+
+def _row_in(line: _Document) -> Row:
     # Queries look for substrings of the stored text, so it must be spelt as a put would spell it, even after an edit.
-    group, data = line.key.rpartition("/")[0], msgspec.json.encode(msgspec.json.decode(str(line.data, "utf-8")))
+    group, data = line.key.rpartition("/")[0], _encode_json(_decode_json(line.data))
     if not data.startswith(b"{"):
         raise ValueError(f"the data of {line.key} is not an object")
     record = None if line.file is None else msgspec.msgpack.encode(line.file)

@@ -13,6 +13,8 @@ from rbs_core.storage.rows import Record, Row, is_system_key
 from rbs_core.storage.tables import Table
 from rbs_core.storage.transaction import MAX_GROUP_KEYS, VERSION_LENGTH
 
+_STORED = (Row, Record)
+
 
 class Moment(Struct, frozen=True, order=True):
     """When in a store's history an export was made. The clock counts only where no document changed in between."""
@@ -56,7 +58,7 @@ class Summary:
         elif not is_system_key(item.key):
             self.documents += 1
             self.files += item.file is not None
-            self.note_versions(item.version, item.order)
+            self.latest_version = max(self.latest_version, item.version, item.order)
         elif item.key.startswith(SERVED_PROJECTS.prefix):
             self.projects.add((item.key, _first_served_at(item)))
         elif item.key.startswith(IMPORTS.prefix):
@@ -81,22 +83,21 @@ def _summary_of(
     summary = Summary(header)
     files_found, file_key = 0, ""
     for item in items:
-        if isinstance(item, file.FileLine):
+        if isinstance(item, _STORED):
+            try:
+                summary.add(item)
+            except msgspec.DecodeError as error:
+                raise file.DamagedExport(f"{name} is damaged: one of core's records cannot be read: {error}") from None
+            if summary.lines % MAX_GROUP_KEYS == 0:
+                advance(MAX_GROUP_KEYS)
+        elif isinstance(item, file.End):
+            summary.last_position = item.last_position
+            summary.note_versions(item.latest_version or "")
+        else:
             summary.lost_files += isinstance(item, file.LostFile)
             summary.referenced_files += isinstance(item, file.FileReference)
             files_found += item.key != file_key
             file_key = item.key
-            continue
-        if isinstance(item, file.End):
-            summary.last_position = item.last_position
-            summary.note_versions(item.latest_version or "")
-            continue
-        try:
-            summary.add(item)
-        except msgspec.DecodeError as error:
-            raise file.DamagedExport(f"{name} is damaged: one of core's records cannot be read: {error}") from None
-        if summary.lines % MAX_GROUP_KEYS == 0:
-            advance(MAX_GROUP_KEYS)
     if files_found != summary.files:
         raise file.DamagedExport(f"{name} is damaged: it names {summary.files:,} files, and holds {files_found:,}.")
     if not re.fullmatch(f"([0-9a-f]{{{VERSION_LENGTH}}})?", summary.latest_version):

@@ -22,6 +22,7 @@ from rbs_core.model import clock
 from rbs_core.model.errors import CannotStart, Refusal
 from rbs_core.model.settings import Settings
 from rbs_core.process.configuration import tell
+from rbs_core.process.garbage import collect_seldom
 
 if TYPE_CHECKING:
     from rbs_core.backup.summary import Summary
@@ -107,12 +108,12 @@ def import_(
     from rbs_core.app import FEATURES
     from rbs_core.backup import importing
     from rbs_core.gateway.file_bytes import FilesOptions
-    from rbs_core.storage.backends import open_store
+    from rbs_core.storage.backends import open_loader, open_store
 
     async def run(export: CheckedExport) -> None:
         summary, options = export.summary, FilesOptions(files_url, None if mongo_url else data, take_over)
         files = FEATURES.file_bytes(options) if summary.files or (take_over and files_url) else None
-        async with open_store(data, mongo_url) as store:
+        async with open_store(data, mongo_url) as store, open_loader(data, mongo_url) as loader:
             with progress("Importing", summary.lines + summary.files) as advance:
                 await importing.restore(
                     store,
@@ -121,11 +122,13 @@ def import_(
                     summary,
                     advance,
                     keep_logins=keep_logins,
+                    loader=loader,
                     files=files,
                     read_file=export.read_file,
                 )
 
     _check_storage(mongo_url, redis_url)
+    collect_seldom()
     with checked_export(source, backup, skip_damaged_files=skip_damaged_files) as export:
         if export.summary.files and mongo_url and not files_url:
             raise CannotStart(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rbs_core.model.settings import Settings
 from rbs_core.storage.interfaces import Backend, Snapshot, Store
+from rbs_core.storage.loader import Loader
 
 
 def open_backend(settings: Settings) -> AbstractAsyncContextManager[Backend]:
@@ -27,6 +28,17 @@ def open_store(data: Path, mongo_url: str) -> AbstractAsyncContextManager[Store]
     from rbs_core.storage.embedded import open_sqlite_store
 
     return open_sqlite_store(data)
+
+
+def open_loader(data: Path, mongo_url: str) -> AbstractAsyncContextManager[Loader]:
+    """Opens the quick way into a store that `open_store` has opened."""
+    if mongo_url:
+        from rbs_core.storage.cluster import open_mongo_loader
+
+        return open_mongo_loader(mongo_url)
+    from rbs_core.storage.embedded import loader
+
+    return loader.open_loader(data)
 
 
 def open_snapshot(data: Path, mongo_url: str) -> AbstractAsyncContextManager[Snapshot]:

@@ -8,6 +8,7 @@ from rbs_core.concurrency.periodic import repeating
 from rbs_core.model import clock
 from rbs_core.model.settings import Settings
 from rbs_core.storage.cluster.counters import RedisCounters
+from rbs_core.storage.cluster.loader import MongoLoader
 from rbs_core.storage.cluster.mongo import FORMAT_CHECK_SECONDS, Mongo, connect_mongo
 from rbs_core.storage.cluster.namespace import CHECK_SECONDS, Namespace
 from rbs_core.storage.cluster.redis_link import connect_redis
@@ -45,6 +46,13 @@ async def open_mongo_store(url: str) -> AsyncIterator[MongoStore]:
             yield store
         finally:
             await store.close()
+
+
+@asynccontextmanager
+async def open_mongo_loader(url: str) -> AsyncIterator[MongoLoader]:
+    """Opens a loader, with a connection of its own."""
+    async with _open_mongo(url, DEFAULT_LIMITS) as mongo:
+        yield MongoLoader(mongo)
 
 
 @asynccontextmanager
