@@ -10,15 +10,26 @@ from prometheus_client.registry import Collector
 
 from rbs_core.admin.reports import service_statuses
 from rbs_core.backup.scheduler import BackupScheduler
+from rbs_core.coordination.history_bounds import read_bounds
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.projects import Projects
 from rbs_core.model.clock import SECOND
 from rbs_core.schedules.admin_actions import read_states
-from rbs_core.telemetry.metrics import BROKEN_REPLIES, BUCKET_SECONDS, BUCKETS, CALLS, MICROSECONDS, Metrics, Series
+from rbs_core.telemetry.metrics import (
+    BROKEN_REPLIES,
+    BUCKET_SECONDS,
+    BUCKETS,
+    CALLS,
+    FAILED_DELIVERIES,
+    MICROSECONDS,
+    Metrics,
+    Series,
+)
 
 _COUNTERS = {
     CALLS: ("rbs_calls", "Actions and sign-ins, refusals included.", ("project", "action", "status")),
     BROKEN_REPLIES: ("rbs_broken_replies", "Services' replies that broke their output schema.", ("project", "service")),
+    FAILED_DELIVERIES: ("rbs_failed_deliveries", "Attempts to deliver an event that failed.", ("project", "service")),
 }
 _OF_SERVICES = {
     "instances": ("rbs_service_instances", "Connected instances."),
@@ -46,11 +57,22 @@ async def exposition(core: Core) -> bytes:
         for status in await service_statuses(core, project):
             for field, gauge in gauges.items():
                 gauge.add_metric((project.id, status.service_id), getattr(status, field))
+    metrics += await _history_gauges(core)
     if core.settings.backup_url:
         metrics.append(await _backup_success(core))
     registry = CollectorRegistry()
     registry.register(_Collected([*metrics, *gauges.values(), await _schedule_successes(core)]))
     return generate_latest(registry)
+
+
+async def _history_gauges(core: Core) -> list[Metric]:
+    history = await read_bounds(core.store)
+    return [
+        GaugeMetricFamily("rbs_history_bytes", "The size of the history's changes.", history.size),
+        GaugeMetricFamily(
+            "rbs_history_earliest_timestamp_seconds", "The earliest time for a rewind.", history.earliest / SECOND
+        ),
+    ]
 
 
 async def _backup_success(core: Core) -> Metric:

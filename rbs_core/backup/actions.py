@@ -56,7 +56,7 @@ async def list_backups(core: Core, call: Call, payload: ListBackups) -> BackupLi
     scheduler = core.get(BackupScheduler)
     state = await scheduler.state()
     try:
-        backups, error = await scheduler.repository.backups(), state.last_error
+        backups, error = await scheduler.repository.backups(), scheduler.last_error(state)
     except LocationFailed as failure:
         backups, error = [], describe_failure(failure, scheduler.repository)
     return {

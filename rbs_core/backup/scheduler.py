@@ -94,6 +94,10 @@ class BackupScheduler:
             self._turn.locked() if state.lease.holder == self._core.node.id else self._is_anothers(state.lease)
         )
 
+    def last_error(self, state: BackupState) -> str | None:
+        """What went wrong in the latest backup. A lease that nobody renews is all that a kill leaves of one."""
+        return _INTERRUPTED if state.lease and not self.is_running(state) else state.last_error
+
     async def back_up_if_due(self) -> None:
         """The periodic task. Every process runs it, and the lease lets one of them make each backup."""
         state, now = await self.state(), self._core.now()

@@ -78,6 +78,10 @@ class BaseClient(Documents, Files, Accounts, Backups, Scheduling):
         """To the user's sockets that are open now."""
         await self.send("SEND_TO_SOCKET", {"userId": user_id, "message": message})
 
+    async def reload(self) -> None:
+        """For the admin: returns once every process serves its configuration folder as it is now."""
+        await self.send("rbs.admin.request.RELOAD", retries=0)
+
     async def start(self, action: str, payload: Any = None, **options: Unpack[SendOptions]) -> LongCall:
         """Sends a request, and returns once core has taken it on."""
         if ".get." in action or ".event." in action:

@@ -211,6 +211,7 @@ class Client:
     list_accounts = _iteration(BaseClient.list_accounts)
     list_backups = _call(BaseClient.list_backups)
     back_up = _call(BaseClient.back_up)
+    reload = _call(BaseClient.reload)
     get = _call(BaseClient.get)
     put = _call(BaseClient.put)
     update = _call(BaseClient.update)
