@@ -5,7 +5,7 @@ COPY rbs_core rbs_core
 RUN python -m venv /opt/rbs-core && /opt/rbs-core/bin/pip install --no-cache-dir .
 
 FROM python:3.11-slim
-RUN useradd --uid 10001 --user-group --no-create-home rbs && install -d -o rbs -g rbs -m 0700 /data
+RUN useradd --uid 10001 --user-group --no-create-home rbs && install -d -o rbs -g rbs -m 0700 /data /backups
 COPY --from=build /opt/rbs-core /opt/rbs-core
 # The example project. Mount your own over it.
 COPY manifests /manifests

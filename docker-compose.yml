@@ -25,6 +25,9 @@ services:
       RBS_REDIS_URL: redis://redis:6379
       # The volume below, or else s3://bucket/prefix, with the AWS_* variables in .env.
       RBS_FILES_URL: ${RBS_FILES_URL:-file:///data/files}
+      # Daily, and the last 7 stay. The volume below is lost with this machine, so prefer s3://bucket/prefix.
+      # RBS_BACKUP_CRON and RBS_BACKUP_KEEP go in .env. docs/operations/backup.md says how to restore.
+      RBS_BACKUP_URL: ${RBS_BACKUP_URL:-file:///backups}
       RBS_WORKERS: ${RBS_WORKERS:-2}
       # For the mail of accounts, as in smtps://user:password@smtp.example.com. docs/operations/mail.md explains it.
       RBS_SMTP_URL: ${RBS_SMTP_URL:-}
@@ -42,6 +45,7 @@ services:
       - ./manifests:/manifests:ro
       # A new volume takes the owner of the image's /data, so core may write to it.
       - files:/data
+      - backups:/backups
     networks: [default, databases]
     depends_on:
       mongo: {condition: service_healthy}
@@ -97,6 +101,7 @@ networks:
     internal: true
 
 volumes:
+  backups:
   files:
   mongo:
   redis:

@@ -11,7 +11,6 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from functools import partial
 
 import msgspec
 
@@ -34,17 +33,7 @@ class BackupProcess:
 
     async def run(self, job: BackupJob, silent_seconds: float | None) -> Outcome:
         """Cancelling it kills the child."""
-        # Not asyncio's subprocess, which under uvloop copies the server's page tables on the event loop.
-        start = partial(
-            subprocess.Popen,
-            [sys.executable, "-P", "-m", _MAIN_MODULE],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,
-        )
-        child = self._child = await asyncio.to_thread(start)
+        child = self._child = await asyncio.to_thread(_start_child)
         assert child.stdin
         assert child.stdout
         try:
@@ -71,6 +60,18 @@ class BackupProcess:
         if self._child and self._child.stdin:
             with suppress(BrokenPipeError):
                 self._child.stdin.write(data)
+
+
+def _start_child() -> subprocess.Popen[bytes]:
+    """Not asyncio's subprocess, which under uvloop copies the server's page tables on the event loop."""
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", _MAIN_MODULE],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+        start_new_session=True,
+    )
 
 
 def run_as_child(features: Features) -> None:

@@ -277,7 +277,7 @@ def _item_in(line: _SystemRow | _Changes | FileLine) -> Item:
 
 def _row_in(line: _Document) -> Row:
     # Queries look for substrings of the stored text, so it must be spelt as a put would spell it, even after an edit.
-    group, data = line.key.rpartition("/")[0], _encode_json(_decode_json(line.data))
+    group, data = line.key.rpartition("/")[0], _encode_json(_decode_json(str(line.data, "utf-8")))
     if not data.startswith(b"{"):
         raise ValueError(f"the data of {line.key} is not an object")
     record = None if line.file is None else msgspec.msgpack.encode(line.file)

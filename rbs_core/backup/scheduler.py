@@ -15,7 +15,7 @@ from rbs_core.backup.making import BackupJob, Outcome, describe_failure
 from rbs_core.backup.repository import MARK, Repository
 from rbs_core.coordination.lease import Lease
 from rbs_core.files.locations.interface import LocationFailed
-from rbs_core.files.ownership import Ownership, StoreId
+from rbs_core.files.ownership import NotOurs, Ownership, StoreId
 from rbs_core.gateway.core import Core
 from rbs_core.model import clock
 from rbs_core.model.cron import Cron
@@ -69,14 +69,19 @@ class BackupScheduler:
         self._turn = asyncio.Lock()
 
     async def start(self) -> None:
-        """A location that is only away does not stop the server. The next backup then claims it."""
+        """Another store's location stops the start, and so does one that cannot work and never has.
+
+        Otherwise the trouble of a location must not keep an app down. The next backup claims it.
+        """
         try:
             await self._ownership.claim(self._core.store)
         except LocationFailed as error:
-            if error.is_lasting:
+            has_worked = (await self.state()).last_success_at is not None
+            if isinstance(error, NotOurs) or (error.is_lasting and not has_worked):
                 raise CannotStart(describe_failure(error, self.repository)) from None
             logger.warning("%s", describe_failure(error, self.repository))
-        await self._change(lambda state, now: state)
+        if not await BACKUP_STATE.read(self._core.store, _KEY):
+            await self._change(lambda state, now: state)
 
     async def state(self) -> BackupState:
         return await BACKUP_STATE.read(self._core.store, _KEY) or BackupState(self._core.now())

@@ -30,7 +30,13 @@ def test_backups_share_their_files_and_only_the_newest_whole_ones_stay(deploy, p
     admin, large = server.admin("drive"), bytes(range(256)) * 20_000
     listed = admin.call(LIST_BACKUPS)
     assert (listed["data"], listed["lastError"], listed["schedule"]["keep"], last_success(server)) == ([], None, 2, 0)
-    for path, content in {"/f/large": large, "/f/twin": large, "/f/empty": b"", "/f/changing": b"first"}.items():
+    for path, content in {
+        "/f/large": large,
+        "/f/twin": large,
+        "/f/empty": b"",
+        "/f/steady": b"steady",
+        "/f/changing": b"first",
+    }.items():
         upload(admin, path, content)
     assert admin.send(BACK_UP).status == 204
     first_copies = {name: at for name, at in place.versions().items() if sha256(large).hexdigest() in name}
@@ -38,13 +44,14 @@ def test_backups_share_their_files_and_only_the_newest_whole_ones_stay(deploy, p
     upload(admin, "/f/changing", b"second")
     admin.call(BACK_UP)
     second, first = names_of(admin)
-    assert place.under("rbs-files") == digests(large, b"first", b"second") | {"mine"}
+    assert place.under("rbs-files") == digests(large, b"steady", b"first", b"second") | {"mine"}
 
     # A damaged backup does not count as one of the two, and a damaged file is copied again.
     place.damage(f"{second}.gz")
     assert restored(place)["/f/changing"] == ({}, b"first")
     upload(admin, "/f/changing", b"third")
-    place.write(f"rbs-files/{sha256(b'third').hexdigest()[:2]}/{sha256(b'third').hexdigest()}", b"th")
+    [short] = (name for name in place.sizes() if sha256(b"steady").hexdigest() in name)
+    place.write(short, b"st")
     admin.call(BACK_UP)
     listed = admin.call(LIST_BACKUPS)
     third, oldest = listed["data"]
@@ -53,10 +60,10 @@ def test_backups_share_their_files_and_only_the_newest_whole_ones_stay(deploy, p
     assert third["bytes"] > 2 * len(large)
     assert last_success(server) == pytest.approx(parse_time(third["madeAt"])[0] / 1000, abs=0.001)
     assert place.under("rbs-exports") == {f"{first}.gz", f"{third['name']}.gz", "mine.gz"}
-    assert place.under("rbs-files") == digests(large, b"first", b"third") | {"mine"}
+    assert place.under("rbs-files") == digests(large, b"steady", b"first", b"third") | {"mine"}
     assert first_copies.items() <= place.versions().items()
     assert set(FOREIGN) <= place.sizes().keys()
-    expected = {"/f/large": large, "/f/twin": large, "/f/empty": b"", "/f/changing": b"third"}
+    expected = {"/f/large": large, "/f/twin": large, "/f/empty": b"", "/f/steady": b"steady", "/f/changing": b"third"}
     assert restored(place) == {path: ({}, content) for path, content in expected.items()}
     assert restored(place, first)["/f/changing"] == ({}, b"first")
 
@@ -114,6 +121,7 @@ def test_a_server_without_backups_says_so(deploy):
     deployment = deploy(drive())
     assert "need --backup-url" in deployment.refused_start("--backup-keep", "3")
     assert "--backup-cron (RBS_BACKUP_CRON) has a bad" in deployment.refused_start("--backup-cron", "0 25 * * *")
+    assert "Cannot keep backups" in deployment.refused_start("--backup-url", "file:///dev/null/backups")
     admin = deployment.start().admin("drive")
 
     assert admin.call(LIST_BACKUPS) == {"data": [], "lastError": None}

@@ -45,6 +45,15 @@ def test_nginx_refuses_nothing_that_the_server_takes():
     assert int(nginx("proxy_read_timeout").removesuffix("d")) > 366
 
 
+def test_compose_keeps_backups_in_a_volume_that_core_may_write():
+    core = COMPOSE["services"]["core"]
+
+    assert by_default(core["environment"]["RBS_BACKUP_URL"]) == "file:///backups"
+    assert "backups:/backups" in core["volumes"]
+    assert "backups" in COMPOSE["volumes"]
+    assert re.search(r"install -d -o rbs .* /backups", (ROOT / "Dockerfile").read_text())
+
+
 def test_files_are_kept_in_a_named_volume_and_nginx_streams_them():
     core = COMPOSE["services"]["core"]
 

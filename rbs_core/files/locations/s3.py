@@ -118,6 +118,11 @@ class S3Location:
                 result = await self._bucket.get_async(name, options={"range": (start, end)})
             except FileNotFoundError:
                 return
+            except BaseError as error:
+                # The part ends before `start`. obstore has no class for that answer.
+                if "InvalidRange" in str(error):
+                    return
+                raise
         blocks = aiter(result.stream(_BLOCK_BYTES))
         while True:
             async with self._step():
