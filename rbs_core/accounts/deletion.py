@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from rbs_core.accounts.deleted_paths import deleted_paths
 from rbs_core.accounts.fields import settings_of
 from rbs_core.accounts.records import PENDING_DELETIONS, Account, PendingDeletion
 from rbs_core.accounts.writes import AccountWrite
@@ -17,7 +18,7 @@ from rbs_core.gateway.projects import Projects
 from rbs_core.model import clock
 from rbs_core.model.action import CORE, parse_action
 from rbs_core.model.caller import THE_ADMIN
-from rbs_core.model.path import Path, split_names
+from rbs_core.model.path import split_names
 from rbs_core.model.request import Request, new_request_id
 from rbs_core.project.accounts import USER_ID_PLACEHOLDER
 from rbs_core.project.call import Call
@@ -64,11 +65,11 @@ async def _delete_documents(core: Core, payload: bytes) -> None:
         if is_pending(transaction):
             PENDING_DELETIONS.delete(transaction, key)
 
-    for text in deletion.paths:
-        if await core.store.commit([key], is_pending):
-            root = Path.trusted("/" + "/".join(split_names(text)))
-            last_step = await SubtreeDelete(core, _admins_call(core, project), root, "account").run()
-            await core.store.commit(last_step.keys, last_step.decide, last_step.size)
+    for pattern in deletion.paths:
+        async for root in deleted_paths(core.store, project.id, pattern):
+            if await core.store.commit([key], is_pending):
+                last_step = await SubtreeDelete(core, _admins_call(core, project), root, "account").run()
+                await core.store.commit(last_step.keys, last_step.decide, last_step.size)
     await core.store.commit([key], finish)
 
 

@@ -6,12 +6,14 @@ from rbs_core.config.errors import Place, suggestion
 from rbs_core.config.template import CodeMail, Template
 from rbs_core.model.errors import BadRequest
 from rbs_core.model.mail_addresses import mail_address_error
-from rbs_core.model.path import parse_path
+from rbs_core.model.path import parse_path, split_names
 from rbs_core.project.members import placed
 from rbs_core.project.providers import check_redirect_urls
 
 USER_ID_PLACEHOLDER = "{userId}"
 CODE_PLACEHOLDER = "{code}"
+# In a path of deleteWithAccount, once the user's id is filled in.
+ANY_NAME = re.compile(r"\{[\w-]+\}")
 
 _DOMAIN = re.compile(r"[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*")
 
@@ -53,9 +55,15 @@ def _check_deleted_path(path: str, place: Place) -> None:
             f"must hold {USER_ID_PLACEHOLDER}, as in /users/{USER_ID_PLACEHOLDER}, or every deletion would take it"
         )
         return
+    names = split_names(path.replace(USER_ID_PLACEHOLDER, "ada"))
+    last_own = max(index for index, name in enumerate(split_names(path)) if USER_ID_PLACEHOLDER in name)
+    example = [
+        "any" if index % 2 and index < last_own and ANY_NAME.fullmatch(name) else name
+        for index, name in enumerate(names)
+    ]
     try:
-        parse_path(path.replace(USER_ID_PLACEHOLDER, "ada"), "the path")
+        parse_path("/" + "/".join(example), "the path")
     except BadRequest as error:
-        place.error(f"{error}; only {USER_ID_PLACEHOLDER} is filled in")
+        place.error(f"{error}; only {USER_ID_PLACEHOLDER} is filled in, and before it {{x}} may name any document")
     if "*" in path:
         place.warn("has a *, which in a path matches only itself; all beneath the path is deleted anyway")
