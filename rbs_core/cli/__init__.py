@@ -13,9 +13,11 @@ from rbs_core.cli.backup import export, import_
 from rbs_core.cli.backups import backups
 from rbs_core.cli.check import check
 from rbs_core.cli.dev import dev
+from rbs_core.cli.dump import dump
 from rbs_core.cli.explain import explain
 from rbs_core.cli.files import download, upload
 from rbs_core.cli.init import init
+from rbs_core.cli.load import load
 from rbs_core.cli.manifests import manifests
 from rbs_core.cli.new_service import new_service
 from rbs_core.cli.openapi import openapi
@@ -46,6 +48,8 @@ for command in (
     send,
     upload,
     download,
+    load,
+    dump,
     token,
     explain,
     openapi,

@@ -6,7 +6,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from rbs_core.cli.row_files import Row, RowFile
+from rbs_core.cli.rows.columns import BOOLEANS, NULLS
+from rbs_core.cli.rows.files import RowFile
+from rbs_core.cli.rows.row import Row
 from rbs_core.model.errors import BadRequest
 from rbs_core.model.jsontext import parse_json
 
@@ -14,9 +16,6 @@ FIELDS = ("userId", "email", "username", "roleNames", "claims", "disabled", "pas
 
 _IDENTITIES = ("userId", "email", "username")
 _FIELD_BY_LETTERS = {name.lower(): name for name in FIELDS}
-# How databases write a missing value into CSV.
-_NULLS = ("null", "\\n")
-_BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 _REWRITTEN_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+|\d+[.,]0+", re.IGNORECASE)
 
 
@@ -77,7 +76,7 @@ def _account(row: Row, columns: Columns, is_csv: bool) -> dict[str, Any]:
     account = {}
     for name, column in columns.fields_of(row.fields).items():
         value = row.fields[column]
-        if is_csv and value.strip().lower() in _NULLS:
+        if is_csv and value.strip().lower() in NULLS:
             if name in ("userId", "username") and value.strip().isalpha():
                 raise ValueError(f"{name} is the word null. Empty the cell, or use JSON lines if that is its text")
         elif value is not None and (not isinstance(value, str) or value.strip()):
@@ -98,9 +97,9 @@ def _typed(name: str, value: Any) -> Any:
         return value
     text = value.strip()
     if name in ("disabled", "removeOtp"):
-        if text.lower() not in _BOOLEANS:
+        if text.lower() not in BOOLEANS:
             raise ValueError(f"{name} must be true or false")
-        return _BOOLEANS[text.lower()]
+        return BOOLEANS[text.lower()]
     if name == "claims" or (name == "roleNames" and text.startswith("[")):
         with suppress(BadRequest):
             return parse_json(text.encode())

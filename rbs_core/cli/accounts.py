@@ -11,7 +11,8 @@ import typer
 from rbs_core.cli.account_rows import FIELDS, Columns, accounts_in, field_of
 from rbs_core.cli.callers import ProjectId, Url, Who, client_for
 from rbs_core.cli.progress import progress
-from rbs_core.cli.row_files import NoHeader, Row, RowFile
+from rbs_core.cli.rows.files import NoHeader, RowFile
+from rbs_core.cli.rows.row import Row
 from rbs_core.model.errors import CannotStart
 from rbs_core.process.configuration import tell
 
@@ -31,7 +32,7 @@ accounts = typer.Typer(help="Work with a project's accounts.", no_args_is_help=T
 
 @accounts.command("import")
 def import_accounts(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"CSV or JSON lines, with: {', '.join(FIELDS)}.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help=f"CSV or JSON, with: {', '.join(FIELDS)}.")],
     url: Url = "",
     project: ProjectId = "",
     ignore: Annotated[

@@ -16,9 +16,8 @@ def progress(doing: str, total: int | None, rows_between_lines: int = 100_000) -
     from rich.progress import MofNCompleteColumn, Progress
 
     console, done = Console(stderr=True), 0
-    with Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=console, disable=not console.is_terminal
-    ) as bar:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task(doing, total=total)
 
         def advance(rows: int) -> None:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbs_core.cli.account_rows import Columns, accounts_in, field_of
-from rbs_core.cli.row_files import RowFile
+from rbs_core.cli.rows.files import RowFile
 from rbs_core.model.errors import CannotStart
 
 ARGON2 = "$argon2id$v=19$m=19456,t=2,p=1$c2FsdHNhbHQ$aGFzaGhhc2g"
@@ -45,6 +45,8 @@ def read(tmp_path_factory):
         (f'{HEADER.replace(",", ", ")}\n007, ada@example.com, "{ARGON2}", f\n', 2),
         (f"\ufeff\r\n{json.dumps(ADA)}\r\n\r\n", 2),
         (json.dumps(ADA | {"disabled": 0, "username": None, "newPassword": ""}), 1),
+        (f"{HEADER}\n{ROW}".encode("utf-16"), 2),
+        (json.dumps([ADA], indent=2), 2),
     ],
 )
 def test_each_way_of_saving_gives_the_same_account(read, content, line):
@@ -98,11 +100,8 @@ def test_a_bad_json_line_spoils_no_other(read, line, cause):
     [
         ("\n", "is empty"),
         (ROW, "no header"),
-        (f"{HEADER}\n{ROW}".encode("utf-16"), "not UTF-8"),
         (json.dumps(ADA).encode("utf-16-le"), "not UTF-8"),
         (b"PK\x03\x04\x14\x00\xff", "not UTF-8"),
-        (json.dumps([ADA]), "one JSON array"),
-        (json.dumps(ADA, indent=2), "over several lines"),
         ("email,email\n", "two columns"),
         (f'{HEADER}\n"8\n9\n10\n', ":2: a quote"),
     ],

@@ -1,0 +1,1 @@
+"""Reads and writes files of rows: CSV, JSON lines and JSON arrays."""
