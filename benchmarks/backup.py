@@ -1,5 +1,6 @@
 """The time and the peak memory of `rbs-core export` and `rbs-core import`, and what a backup costs a server."""
 
+import secrets
 import sys
 import tempfile
 import time
@@ -85,13 +86,20 @@ def measure_mode(mode: str, count: int) -> tuple[list[list[str]], list[str]]:
             databases = stack.enter_context(Databases(folder / "databases", small_cache=False))
             stack.callback(databases.kill)
             source_url, target_url = databases.mongo_url(), databases.mongo_url()
+        deployment = stack.enter_context(closing(Deployment(folder, [open_project("bench")], databases)))
+        deployment.env |= {
+            "RBS_SECRET": secrets.token_hex(32),
+            "RBS_DATA": str(folder / "source"),
+            "RBS_MONGO_URL": source_url,
+        }
+        # A store that no server has opened passes for an old one, whose export holds its whole change log.
+        deployment.start().stop()
         fill_store(folder / "source", source_url, "bench", map(note, range(count)))
         file = folder / "backup.gz"
         commands = [
             [mode, *measure("export", file, folder / "source", source_url, count)],
             [mode, *measure("import", file, folder / "target", target_url, count)],
         ]
-        deployment = stack.enter_context(closing(Deployment(folder, [open_project("bench")], databases)))
         deployment.env |= {"RBS_DATA": str(folder / "target"), "RBS_MONGO_URL": target_url}
         return commands, [mode, *measure_backup(deployment)]
 
