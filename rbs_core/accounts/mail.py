@@ -18,7 +18,7 @@ from msgspec import Struct
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.jobs import JobFailed, JobHandler
 from rbs_core.model import clock
-from rbs_core.model.errors import Overloaded
+from rbs_core.model.errors import NeedsOperator
 from rbs_core.model.mail_addresses import parse_sender
 from rbs_core.model.settings import Settings
 from rbs_core.model.smtp_server import SmtpServer
@@ -60,7 +60,7 @@ class Mailer:
     def check_available(self) -> None:
         """Refuses a call that needs a mail, if there is nowhere to send it."""
         if not self.is_available:
-            raise Overloaded("this server cannot send mail, as RBS_SMTP_URL is not set")
+            raise NeedsOperator("this server cannot send mail, as RBS_SMTP_URL is not set")
 
     def send(
         self, transaction: Transaction, project: Project, *, to: str, subject: str, text: str, expires_at: int

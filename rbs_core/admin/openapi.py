@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from typing import Annotated
 from urllib.parse import quote
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from rbs_core.admin.drafts import as_component
 from rbs_core.admin.openapi_files import file_paths
@@ -44,6 +45,7 @@ class Refusal(Struct, rename="camel"):
     error_code: str
     http_status_code: int
     request_id: str
+    retryable: Annotated[bool, Meta(description="False on a 503 that a repeat would meet again.")] | UnsetType = UNSET
 
 
 class TokenPair(Struct, rename="camel"):

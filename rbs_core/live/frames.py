@@ -77,7 +77,8 @@ def event(action: str, payload: bytes) -> bytes:
 
 def error(watch_id: str | int | None, cause: CallError) -> bytes:
     """Refuses a client's frame, or ends a watch."""
-    return msgspec.json.encode({"type": "error", "id": watch_id, "errorCode": cause.code, "message": str(cause)})
+    frame = {"type": "error", "id": watch_id, "errorCode": cause.code, "message": str(cause)}
+    return msgspec.json.encode({**frame, "retryable": False} if cause.is_lasting else frame)
 
 
 def snapshot(watch_id: str | int, rows: list[Row], is_complete: bool) -> bytes:

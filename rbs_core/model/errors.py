@@ -6,6 +6,8 @@ class CallError(Exception):
 
     status: int
     code: str
+    # True for a 503 that a repeat would only meet again.
+    is_lasting = False
 
 
 class Refusal(CallError):
@@ -118,6 +120,12 @@ class Unavailable(Refusal):
 
 class Overloaded(Unavailable):
     """A bound was reached or a breaker is open, and the action certainly did nothing."""
+
+
+class NeedsOperator(Overloaded):
+    """The call did nothing, and will fail again until an index or a setting is added. Clients do not repeat it."""
+
+    is_lasting = True
 
 
 class NotFound(Failure):

@@ -146,7 +146,7 @@ class Connection:
                 return await attempt()
             except (Unavailable, RateLimited) as error:
                 wait = error.retry_after if isinstance(error, RateLimited) else 0
-                if wait > self.options.timeout or is_too_slow(error):
+                if wait > self.options.timeout or is_lasting(error):
                     raise
                 await asyncio.sleep(wait + pause_after(failures))
         return await attempt()
@@ -231,9 +231,9 @@ class Connection:
         return Unavailable(f"core cannot be reached at {self.options.url}: {cause}", 503, "UNAVAILABLE")
 
 
-def is_too_slow(error: Exception) -> bool:
-    """Whether core stopped a query at its time limit. It would take as long again, and the message has the remedy."""
-    return isinstance(error, Unavailable) and "was stopped after" in error.message
+def is_lasting(error: Exception) -> bool:
+    """Whether core says that a repeat would fail alike. Its message has the remedy."""
+    return isinstance(error, Unavailable) and not error.retryable
 
 
 def pause_after(failures: int) -> float:
@@ -244,6 +244,8 @@ def _refusal_in(response: Response) -> RbsError:
     try:
         body = msgspec.json.decode(response.body)
         error = error_for(body["message"], response.status, body["errorCode"], request_id=body["requestId"])
+        if isinstance(error, Unavailable):
+            error.retryable = body.get("retryable", True)
     except (ValueError, msgspec.DecodeError, KeyError, TypeError):
         code = {429: "RATE_LIMITED", 502: "UNAVAILABLE", 503: "UNAVAILABLE", 504: "UNAVAILABLE"}.get(
             response.status, "HTTP_ERROR"

@@ -74,6 +74,9 @@ class RateLimited(RbsError):
 class Unavailable(RbsError):
     """Core or the service could not be reached in time. The action may have taken effect."""
 
+    # False if a repeat would fail alike, as a query that core stopped at its time limit would.
+    retryable = True
+
 
 class ServiceError(RbsError):
     """A service's own failure, with its own status and code."""

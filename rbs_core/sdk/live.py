@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 import msgspec
 
-from rbs_core.sdk.connection import Connection, is_too_slow, pause_after
+from rbs_core.sdk.connection import Connection, is_lasting, pause_after
 from rbs_core.sdk.encoding import to_json
 from rbs_core.sdk.errors import RateLimited, Unavailable, error_for
 
@@ -44,7 +44,7 @@ class LiveSocket:
                         failures = failures if frame["type"] == "ready" and self._first else 0
                         yield frame
             except (Unavailable, RateLimited, aiohttp.ClientError, ConnectionError) as error:
-                if is_too_slow(error):
+                if is_lasting(error):
                     raise
                 self._connection.options.logger.debug("The live socket will connect again: %s", error)
             finally:
@@ -73,5 +73,8 @@ async def _next_frame(socket: aiohttp.ClientWebSocketResponse) -> dict[str, Any]
         return None
     frame: dict[str, Any] = msgspec.json.decode(message.data)
     if frame["type"] == "error":
-        raise error_for(frame["message"], _STATUSES.get(frame["errorCode"], 503), frame["errorCode"])
+        error = error_for(frame["message"], _STATUSES.get(frame["errorCode"], 503), frame["errorCode"])
+        if isinstance(error, Unavailable):
+            error.retryable = frame.get("retryable", True)
+        raise error
     return frame

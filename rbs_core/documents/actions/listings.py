@@ -17,7 +17,7 @@ from rbs_core.gateway.actions import Payload, action
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.page_tokens import PageTokens
 from rbs_core.gateway.paging import Page, PageBuilder, PaginationToken
-from rbs_core.model.errors import AccessDenied, BadRequest, Overloaded, Unavailable
+from rbs_core.model.errors import AccessDenied, BadRequest, NeedsOperator, Unavailable
 from rbs_core.model.path import MAX_PATH_BYTES, Path, collection_path, parse_path
 from rbs_core.project.call import Call
 from rbs_core.rules.decisions import UNDECIDED
@@ -114,7 +114,7 @@ async def list_collections(core: Core, call: Call, payload: ListCollections) -> 
     after = range_beneath(f"{key}/{builder.after}")[1] if builder.after else None
     async for name, _ in scan_parent_names(core.store, key, after, _KEYS_IN_A_READ):
         if time.monotonic() - began > max_seconds:
-            raise Overloaded(f"the listing was stopped after {max_seconds:g} s, as too many collections are hidden")
+            raise NeedsOperator(f"the listing was stopped after {max_seconds:g} s, as too many collections are hidden")
         if name is None or not await _is_shown(core, call, guard, parent.child(name)):
             continue
         if not builder.take(name, parent.child(name).text):

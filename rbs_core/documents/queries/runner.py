@@ -21,7 +21,7 @@ from rbs_core.documents.queries.reports import QueryReport, fields_of, index_for
 from rbs_core.documents.queries.rule_filters import filter_of_rules
 from rbs_core.documents.queries.walks import RangeWalk, Walk
 from rbs_core.gateway.page_tokens import PageTokens
-from rbs_core.model.errors import Overloaded
+from rbs_core.model.errors import NeedsOperator
 from rbs_core.model.path import Path
 from rbs_core.project.call import Call
 from rbs_core.rules.context import Validity
@@ -205,7 +205,7 @@ class QueryRun:
         advice = "no index can serve it, so narrow it with EQ, IN, CONTAINS or a range on an indexed field"
         if entry:
             advice = f"narrow it or, unless that is there and still being built, {advice_to_add(entry)}"
-        raise Overloaded(f"the query or listing was stopped after {self._limits.max_seconds:g} s; {advice}")
+        raise NeedsOperator(f"the query or listing was stopped after {self._limits.max_seconds:g} s; {advice}")
 
     def _report(self, began: float, planner: Planner, order: Order | None) -> None:
         query, branch = self._query, planner.unserved_branch()

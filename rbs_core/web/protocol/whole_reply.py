@@ -49,6 +49,7 @@ def refusal_body(refusal: Refusal, request_id: str) -> dict[str, Any]:
         "errorCode": refusal.code,
         "httpStatusCode": refusal.status,
         "requestId": request_id,
+        **({"retryable": False} if refusal.is_lasting else {}),
     }
 
 
