@@ -65,6 +65,7 @@ export class Http {
       ...init
     } = request;
     const attempt = async (signal: AbortSignal) => {
+      checkHeaders(init.headers);
       try {
         const response = await send(this.url + path, { ...init, signal });
         if (!response.ok) throw await refusalIn(response);
@@ -92,6 +93,15 @@ export class Http {
 
   #unreachable(how: string, cause?: unknown): RbsError {
     return new RbsError("NETWORK", `${this.url} did not answer ${how}`, { temporary: true, cause });
+  }
+}
+
+/** `fetch` would report a header that it cannot send just as it does a network failure. */
+function checkHeaders(headers: HeadersInit | undefined): void {
+  try {
+    new Headers(headers);
+  } catch (cause) {
+    throw new RbsError("BAD_REQUEST", "a header holds text that HTTP cannot carry", { cause });
   }
 }
 

@@ -16,11 +16,16 @@ export class Listeners<Arguments extends unknown[]> {
 
   emit(...values: Arguments): void {
     for (const entry of [...this.#entries]) {
-      try {
-        if (this.#entries.has(entry)) entry.listener(...values);
-      } catch (error) {
-        console.error(error);
-      }
+      if (this.#entries.has(entry)) notify(entry.listener, ...values);
     }
+  }
+}
+
+/** Calls one of the app's functions, and reports what it throws. */
+export function notify<Arguments extends unknown[]>(listener: (...values: Arguments) => void, ...values: Arguments) {
+  try {
+    listener(...values);
+  } catch (error) {
+    console.error(error);
   }
 }

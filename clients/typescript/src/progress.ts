@@ -1,4 +1,5 @@
 /** Transfers that report how far they are, which `fetch` does not. */
+import { notify } from "./listeners.js";
 
 export interface Progress {
   /** In bytes. It starts again from 0 if the transfer does. */
@@ -17,7 +18,7 @@ export function blobIn(response: Response, onProgress?: OnProgress): Promise<Blo
     transform(block, output) {
       loaded += block.length;
       // A proxy that compresses the file hides its length.
-      onProgress?.({ loaded, total: Math.max(loaded, total) });
+      if (onProgress) notify(onProgress, { loaded, total: Math.max(loaded, total) });
       output.enqueue(block);
     },
   });
@@ -50,7 +51,7 @@ export function reportingBlob(blob: Blob, onProgress: OnProgress): Blob {
     let loaded = 0;
     return new ReadableStream({
       async pull(output) {
-        onProgress({ loaded, total });
+        notify(onProgress, { loaded, total });
         if (loaded === total) return output.close();
         const block = new Uint8Array(await blob.slice(loaded, loaded + BLOCK_BYTES).arrayBuffer());
         loaded += block.length;
