@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Runs a command with Node and the npm packages, which it installs first.
+NODE_TOOL := $(BIN)/python -m tools.node
 
-.PHONY: help run run-cluster shop test lint schemas bench torture
+.PHONY: help run run-cluster shop test lint schemas bundles bench torture
 
 help: ## List these targets. Pass flags to any of them as in: make run ARGS="--port 9000"
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -25,11 +27,13 @@ test: .venv/dev-installed ## Run every test, in both modes
 	$(BIN)/python -m compileall -q rbs_core
 	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
 
-lint: .venv/dev-installed ## Run ruff, strict mypy and import-linter
+lint: .venv/dev-installed ## Run ruff, strict mypy, import-linter, Biome and strict tsc
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(NODE_TOOL) biome check --error-on-warnings
+	$(NODE_TOOL) npm run --silent typecheck --workspaces
 
 bench: .venv/dev-installed ## Run every benchmark, or some: make bench ARGS="peers --quick"
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -44,6 +48,9 @@ torture: .venv/dev-installed ## Kill and freeze every part under load, and check
 
 schemas: .venv/dev-installed ## Write schemas/ and the reference of actions again from the source
 	$(BIN)/python -m tools.schemas
+
+bundles: .venv/dev-installed ## Build the files under /sdk/ again from the TypeScript client
+	$(NODE_TOOL) node clients/typescript/bundle.js
 
 .venv/runtime-installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .

@@ -22,6 +22,8 @@ roles:
         - rbs.core.request.QUERY_DOCUMENTS
         - rbs.core.request.COUNT_DOCUMENTS
         - rbs.core.request.DELETE_DOCUMENT
+        - rbs.core.request.USER_CONNECT_TO_SOCKET
+        - rbs.core.request.WATCH
   # A visitor may keep notes too, and still has them after signing up.
   - roleName: rbs_anonymous_user
     permissions: *notes

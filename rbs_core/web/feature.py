@@ -6,7 +6,7 @@ from rbs_core.gateway.core import Component, Core
 from rbs_core.gateway.features import Feature
 from rbs_core.model.errors import Overloaded
 from rbs_core.telemetry.metrics import Metrics
-from rbs_core.web import operator_routes
+from rbs_core.web import client_bundles, operator_routes
 from rbs_core.web.protocol.capacity import Capacity
 from rbs_core.web.protocol.limits import HttpLimits, WebSocketLimits
 from rbs_core.web.protocol.websocket import OpenSockets
@@ -29,7 +29,7 @@ async def _close_sockets(core: Core) -> None:
 
 
 FEATURE = Feature(
-    routes=operator_routes.ROUTES,
+    routes=[*operator_routes.ROUTES, *client_bundles.ROUTES],
     components=[Component(Router, Router), Component(Capacity, _capacity), Component(OpenSockets, _open_sockets)],
     on_stop=_close_sockets,
 )

@@ -13,7 +13,7 @@ from rbs_core.web.protocol.whole_reply import refusal_body, send_whole
 
 Headers = Iterable[tuple[bytes, bytes]]
 
-_OPEN_TO_BROWSERS = ("/user/", "/public/")
+_OPEN_TO_BROWSERS = ("/user/", "/public/", "/sdk/")
 JSON_HEADERS = (
     (b"content-type", b"application/json"),
     # Replies hold tokens and private data, and a URL may be all that tells two callers apart.

@@ -23,7 +23,7 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
     source, environment = folder / "source", folder / "environment"
     # A repository of its own, so that edits not yet committed are tested too.
-    shutil.copytree(CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    shutil.copytree(CHECKOUT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "node_modules"))
     shutil.copy(CHECKOUT / ".gitignore", source)
     git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     for step in (["init"], ["add", "."], ["commit", "--no-verify", "--message", "Install me"]):
@@ -45,6 +45,7 @@ def test_it_serves_outside_the_checkout(installed, deploy):
     assert user.put("/notes/a", {"n": 1}).status == 200
     assert user.read("/notes/a").response["data"] == {"n": 1}
     assert user.send("PUT_DOCUMENT", {"path": "/notes/a"}).refusal == (400, "BAD_REQUEST")
+    assert server.http.get("/sdk/rbs.js").content == (CHECKOUT / "rbs_core/web/bundles/rbs.js").read_bytes()
     assert server.stop() == 0
 
 
