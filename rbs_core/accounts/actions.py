@@ -16,7 +16,7 @@ NOT_RECENT = (RecentLoginNeeded, "The caller's login began more than recentLogin
 
 
 def account_action(
-    name: str, needs: Needs, errors: Errors = (), *, writes: bool = False
+    name: str, needs: Needs, errors: Errors = (), *, writes: bool = False, is_essential: bool = False
 ) -> Callable[[Handler[P]], CoreAction]:
     """As `action`, for rbs.core.request.`name`. One that needs no token never has its reply kept."""
     return action(
@@ -27,4 +27,5 @@ def account_action(
         is_private=True,
         ignores_retry_headers=needs is Needs.NOTHING,
         template_key="accounts",
+        is_essential=is_essential,
     )

@@ -160,7 +160,7 @@ class DeleteAccount(Payload):
     user_id: Annotated[UserId, Meta(description="The user's id.")]
 
 
-@account_action("DELETE_ACCOUNT", Needs.PERMISSION, [_MAY_NOT_MANAGE])
+@account_action("DELETE_ACCOUNT", Needs.PERMISSION, [_MAY_NOT_MANAGE], is_essential=True)
 async def delete_account(core: Core, call: Call, payload: DeleteAccount) -> Commit[None]:
     """Deletes an account and ends its logins. The documents of deleteWithAccount go soon after.
 

@@ -114,7 +114,7 @@ class DeleteMyAccount(Payload):
     """It has no fields."""
 
 
-@account_action("DELETE_MY_ACCOUNT", Needs.TOKEN, [NOT_RECENT, NO_ACCOUNT])
+@account_action("DELETE_MY_ACCOUNT", Needs.TOKEN, [NOT_RECENT, NO_ACCOUNT], is_essential=True)
 async def delete_my_account(core: Core, call: Call, payload: DeleteMyAccount) -> Commit[None]:
     """Deletes the caller's account and ends its logins. The documents of deleteWithAccount go soon after."""
     write = AccountWrite(core, call.project, (await own_account(core, call)).user_id)

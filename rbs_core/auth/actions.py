@@ -93,6 +93,7 @@ class LogoutUser(Payload):
 
 @action(
     "rbs.core.request.LOGOUT_USER",
+    is_essential=True,
     needs=Needs.PERMISSION_FOR_SERVICES,
     writes=True,
     errors=[

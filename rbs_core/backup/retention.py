@@ -11,12 +11,16 @@ from rbs_core.gateway.core import Core
 from rbs_core.gateway.features import Features
 from rbs_core.model import clock
 from rbs_core.storage.change_log import END_OF_TIME, RecordMetadata
+from rbs_core.storage.interfaces import Store
 from rbs_core.storage.transaction import Transaction
 
 TRIM_SECONDS = 1.0
 
 # How far the clocks of a cluster's processes may differ.
 _CLOCK_TOLERANCE = 2 * clock.SECOND
+# On a full disk the history gives way little by little, and keeps what is too little to help.
+_BYTES_IN_A_STEP_WHEN_FULL = 512 << 10
+_BYTES_KEPT_WHEN_FULL = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -50,26 +54,32 @@ async def trim_change_log(core: Core) -> bool:
     bounds = await read_bounds(core.store)
     # It deletes what the run before has dropped, which gives watches the time to read even a history of no length.
     has_deleted = await _delete_dropped(core, bounds, limit)
-    return await _move_bounds(core, bounds, limit) or has_deleted
+    most_bytes = core.settings.history_bytes
+    # While a reader keeps the oldest records in the log, dropping more would free nothing.
+    if core.store.wants_room and not await _has_records_up_to(core.store, bounds.position):
+        most_bytes = min(most_bytes, max(bounds.size - _BYTES_IN_A_STEP_WHEN_FULL, _BYTES_KEPT_WHEN_FULL))
+    has_more = await _move_bounds(core, bounds, limit, most_bytes)
+    return has_more or has_deleted
+
+
+async def _has_records_up_to(store: Store, position: int) -> bool:
+    return any(record.position <= position for record in await store.list_records(0, 1))
 
 
 async def _delete_dropped(core: Core, bounds: HistoryBounds, limit: int) -> bool:
     """Says whether there is more to delete. A reader is a record with a `log_position`."""
-
-    async def is_left(position: int) -> bool:
-        return any(record.position <= position for record in await core.store.list_records(0, 1))
-
-    if not await is_left(bounds.position):
+    if not await _has_records_up_to(core.store, bounds.position):
         return False
     positions = [bounds.position]
     for table in core.get(Features).tables:
         if table.log_position:
             positions += map(table.log_position, await table.read_all(core.store))
-    return await core.store.trim(min(positions), END_OF_TIME, limit) > 0 and await is_left(min(positions))
+    count = await core.store.trim(min(positions), END_OF_TIME, limit)
+    return count > 0 and await _has_records_up_to(core.store, min(positions))
 
 
-async def _move_bounds(core: Core, before: HistoryBounds, limit: int) -> bool:
-    """Measures the newest records and drops the oldest. Says whether it stopped at the limit."""
+async def _move_bounds(core: Core, before: HistoryBounds, limit: int, most_bytes: int) -> bool:
+    """Measures the newest records and drops the oldest. Says whether the next step should follow at once."""
     store = core.store
     last = await store.settle()
     added = await store.list_records(before.measured, limit) if last > before.measured else []
@@ -81,7 +91,7 @@ async def _move_bounds(core: Core, before: HistoryBounds, limit: int) -> bool:
         if oldest and _is_misdated(oldest[0], now) and oldest[0].position > bounds.misdated_position:
             bounds = replace(bounds, misdated_at=now, misdated_position=last)
         older_than = now - core.settings.history_seconds * clock.SECOND
-        return _without_oldest(bounds, oldest, now, older_than, core.settings.history_bytes)
+        return _without_oldest(bounds, oldest, now, older_than, most_bytes)
 
     def decide(transaction: Transaction) -> HistoryBounds:
         bounds = bounds_in(transaction)
@@ -93,7 +103,8 @@ async def _move_bounds(core: Core, before: HistoryBounds, limit: int) -> bool:
     if moved(before, core.now()) == before:
         return False
     after = await store.commit([BOUNDS_KEY], decide)
-    return len(added) == limit or after.position - before.position >= limit
+    dropped = after.position - before.position
+    return len(added) == limit or dropped >= limit or (dropped > 0 and store.wants_room)
 
 
 def _without_oldest(

@@ -55,7 +55,8 @@ class Remover:
         return self._limits.blobs_in_a_step in counts
 
     def _out_of_history(self, blob: DetachedBlob, now: int, total: int) -> DetachedBlob | None:
-        kept_for = self._limits.removal_delay if total > self._budget else self._kept_for
+        must_give_way = total > self._budget or self._store.wants_room
+        kept_for = self._limits.removal_delay if must_give_way else self._kept_for
         return replace(blob, state="removing") if blob.at + kept_for <= now else None
 
     async def _advance(self, state: BlobState, advance: _Advance) -> int:

@@ -58,6 +58,7 @@ class CoreAction:
     is_private: bool
     ignores_retry_headers: bool
     template_key: str
+    is_essential: bool
 
 
 def action(
@@ -70,6 +71,7 @@ def action(
     is_private: bool = False,
     ignores_retry_headers: bool = False,
     template_key: str = "",
+    is_essential: bool = False,
 ) -> Callable[[Handler[P]], CoreAction]:
     """Declares an action. The handler's annotations give its payload and response, and its docstring describes it.
 
@@ -83,6 +85,7 @@ def action(
     is_private: true if no part of its payload may be logged or mapped, whatever the template says.
     ignores_retry_headers: true if Idempotency-Key and Prefer do not apply, so that its reply is never kept.
     template_key: the optional key of the template without which a project does not have the action.
+    is_essential: true for a delete or a logout, which must work on a full disk.
     """
 
     def declare(handler: Handler[P]) -> CoreAction:
@@ -102,6 +105,7 @@ def action(
             is_private=is_private,
             ignores_retry_headers=ignores_retry_headers,
             template_key=template_key,
+            is_essential=is_essential,
         )
 
     return declare

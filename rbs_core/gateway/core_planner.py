@@ -29,6 +29,7 @@ class CorePlanner:
         self._actions = {action.name: action for action in actions}
         # The actions whose payloads no log may show.
         self.private_names = frozenset(name for name, action in self._actions.items() if action.is_private)
+        self.essential_names = frozenset(name for name, action in self._actions.items() if action.is_essential)
 
     def needs_of(self, action_name: str) -> Needs:
         """What a caller must have to send any action, core's own or not."""

@@ -1,6 +1,7 @@
 """Every step of a request, in order."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
 from typing import Any
 
 from rbs_core.gateway.admission import Admission, AdmissionLimits
@@ -20,11 +21,13 @@ from rbs_core.model.reply import Reply
 from rbs_core.model.request import Request
 from rbs_core.project.call import Call
 from rbs_core.project.project import Project
+from rbs_core.storage.essential import essential_writes
 from rbs_core.telemetry.action_log import LogEntry
 from rbs_core.telemetry.metrics import Metrics
 
 # A larger payload is costly to parse, so it waits until its sender has passed the token's check and the rate limit.
 _PARSED_AT_ONCE = 64 << 10
+_AS_USUAL = nullcontext()
 
 
 class Gateway:
@@ -65,7 +68,8 @@ class Gateway:
             # rules, as a listing or a delete evaluates them for each document that it meets.
             plan = (self._core_planner if action.is_cores else self._service_planner).plan(call)
             async with self._admission.slot_for(call):
-                reply = await self._dispatcher.dispatch(call, plan)
+                with essential_writes() if action.name in self._core_planner.essential_names else _AS_USUAL:
+                    reply = await self._dispatcher.dispatch(call, plan)
             entry.answered(reply)
             return reply
 

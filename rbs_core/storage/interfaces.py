@@ -30,6 +30,10 @@ class Store(Protocol):
     def change_index(self) -> ChangeIndex:
         """Searches the change log."""
 
+    @property
+    def wants_room(self) -> bool:
+        """Whether the disk is full and someone is deleting, so that the history must give way."""
+
     async def commit(self, keys: Collection[str], decide: Callable[[Transaction], T], size: int = 0) -> T:
         """Runs `decide` on the rows of `keys`, and stores what it writes: atomically, durably and in isolation.
 
@@ -92,7 +96,7 @@ class Store(Protocol):
         """Text that stays the same for this store, and differs for a copy of it, unless that is of the whole disk."""
 
     async def ping(self) -> None:
-        """Returns if the store can serve calls."""
+        """Returns if the store can be read and written."""
 
 
 class Snapshot(Protocol):

@@ -13,6 +13,8 @@ class StorageLimits:
     # How many rows a migration converts in one transaction, and how often it logs its progress.
     migration_step_rows: int = ROWS_IN_A_STEP
     migration_progress_seconds: float = 5.0
+    # How often an embedded store erases from its files what was deleted.
+    erase_seconds: float = 5.0
     # How long a write in a cluster waits for a row that another transaction holds.
     conflict_seconds: float = 5.0
     # A process of version 0.1 takes its leader lease within 1.5 s of its lapse, so none is alive if it stays free.

@@ -29,6 +29,7 @@ class DeleteDocument(Payload):
 
 @action(
     "rbs.core.request.DELETE_DOCUMENT",
+    is_essential=True,
     goes_in_steps=attrgetter("recursive"),
     errors=[
         (AccessDenied, "No access definition lets the caller delete the document, or with recursive one beneath it."),
@@ -52,6 +53,7 @@ class DeleteCollection(Payload):
 
 @action(
     "rbs.core.request.DELETE_COLLECTION",
+    is_essential=True,
     goes_in_steps=lambda payload: True,
     errors=[
         (AccessDenied, "The caller may not delete every document that is, or could be, beneath the collection."),

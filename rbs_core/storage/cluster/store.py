@@ -35,6 +35,9 @@ _METADATA_FIELDS = {"order": True, "token": True, "deadline": True, "size": True
 class MongoStore:
     """The Store that a cluster's processes share."""
 
+    # MongoDB's disk is its operator's to manage.
+    wants_room = False
+
     def __init__(self, mongo: Mongo, on_changes: OnChanges, now: Clock) -> None:
         self.now = now
         self._on_changes = on_changes
@@ -136,6 +139,8 @@ class MongoStore:
 
     async def _ping_for(self, callers: list[None]) -> list[None]:
         await self._mongo.read_format()
+        with self._mongo.guard():
+            await self._mongo.database.meta.update_one({"_id": "fence"}, {"$inc": {"count": 1}}, upsert=True)
         return callers
 
     def _submit(self, job: Job) -> Awaitable[Any]:

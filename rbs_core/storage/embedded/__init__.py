@@ -5,12 +5,14 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+from rbs_core.concurrency.periodic import repeating
 from rbs_core.model import clock
 from rbs_core.model.settings import Settings
 from rbs_core.storage.embedded.database import FILE_NAME
 from rbs_core.storage.embedded.folder import locked_folder
 from rbs_core.storage.embedded.store import SqliteStore
 from rbs_core.storage.interfaces import CHANGES, Backend
+from rbs_core.storage.limits import storage_limits
 from rbs_core.storage.local_counters import LocalCounters
 from rbs_core.storage.local_signals import LocalSignals
 from rbs_core.storage.transaction import OnChanges
@@ -20,7 +22,11 @@ from rbs_core.storage.transaction import OnChanges
 async def open_embedded(settings: Settings) -> AsyncIterator[Backend]:
     """Opens the embedded backend in the data folder."""
     signals = LocalSignals()
-    async with open_sqlite_store(settings.data, partial(signals.notify, CHANGES), settings.overrides.now) as store:
+    seconds = storage_limits(settings).erase_seconds
+    async with (
+        open_sqlite_store(settings.data, partial(signals.notify, CHANGES), settings.overrides.now) as store,
+        repeating(lambda: store.erase(seconds), seconds),
+    ):
         description = f"embedded, data in {settings.data.resolve()}"
         yield Backend(store, LocalCounters(), signals, description, is_shared=False)
 

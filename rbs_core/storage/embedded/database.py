@@ -1,7 +1,8 @@
 """Opens the SQLite file, and creates its tables or brings those of an older version up to date."""
 
+import logging
 import sqlite3
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,8 @@ import msgspec
 from rbs_core.model.errors import CannotStart
 from rbs_core.storage.embedded.change_index import create_change_index
 from rbs_core.storage.format import FORMAT_VERSION, refuse_newer
+
+logger = logging.getLogger(__name__)
 
 FILE_NAME = "rbs.sqlite3"
 ROWS = "SELECT key, data, grp, ord, token, created_at, updated_at, deadline, file FROM rows"
@@ -75,6 +78,10 @@ def check_version(connection: sqlite3.Connection, file: Path) -> int:
 
 def _prepare(connection: sqlite3.Connection, file: Path) -> None:
     version = check_version(connection, file)
+    # It takes effect in a new file at once, and in an older one at the next VACUUM.
+    if not _gives_space_back(connection):
+        connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+    connection.execute("PRAGMA secure_delete = ON")
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
     # On macOS, a plain fsync leaves the data in the drive's cache.
@@ -86,6 +93,27 @@ def _prepare(connection: sqlite3.Connection, file: Path) -> None:
     for number in range(version + 1, FORMAT_VERSION + 1):
         connection.executescript(f"BEGIN; {_STEPS.get(number, '')} PRAGMA user_version = {number}; COMMIT;")
     create_change_index(connection)
+    if not _gives_space_back(connection):
+        _rewrite(connection, file)
+
+
+def _gives_space_back(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA auto_vacuum").fetchone()[0])
+
+
+def _rewrite(connection: sqlite3.Connection, file: Path) -> None:
+    """VACUUM is one transaction, so a kill undoes it whole. It keeps the inode, by which files know their store."""
+    logger.warning("Rewriting %s once, so that it can shrink.", file)
+    try:
+        connection.execute("VACUUM")
+    except sqlite3.OperationalError as error:
+        logger.warning(
+            "Cannot rewrite it: %s. That takes as much free space as the file, both beside it and in TMPDIR. "
+            "Until a later start has that, the file does not shrink, and what was deleted earlier may remain in it.",
+            error,
+        )
+    with suppress(sqlite3.OperationalError):
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
 
 def _respelt(data: bytes) -> bytes:

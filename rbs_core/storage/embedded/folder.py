@@ -42,4 +42,4 @@ def _hide_from_git(folder: Path) -> None:
     file = folder / ".gitignore"
     if not file.exists():
         holds_the_project = Path.cwd().is_relative_to(folder.resolve())
-        file.write_text(f"/{FILE_NAME}*\n/secret\n/lock\n/files\n" if holds_the_project else "*\n")
+        file.write_text(f"/{FILE_NAME}*\n/secret\n/lock\n/reserve\n/files\n" if holds_the_project else "*\n")

@@ -3,8 +3,9 @@
 import asyncio
 import random
 import sqlite3
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,7 +17,11 @@ from rbs_core.storage.change_index import tags_in
 from rbs_core.storage.change_log import ChangeLog, RecordMetadata
 from rbs_core.storage.embedded import spans
 from rbs_core.storage.embedded.change_index import SqliteChangeIndex, tag_statements
-from rbs_core.storage.embedded.database import CLOCK, LAST_POSITION, ROWS, open_reader, open_writer
+from rbs_core.storage.embedded.database import CLOCK, LAST_POSITION, ROWS, open_reader
+from rbs_core.storage.embedded.disk import Disk, NoRoom
+from rbs_core.storage.embedded.full_disk import FULL_MESSAGE, FullDisk, SqliteJob
+from rbs_core.storage.embedded.writer import Statement
+from rbs_core.storage.essential import IS_ESSENTIAL
 from rbs_core.storage.gathered_reads import MAX_LOADED_BYTES, GatheredReads, load_all, load_for_some
 from rbs_core.storage.group_commit import Group, Job, commit_in_turn
 from rbs_core.storage.outages import Outage
@@ -36,6 +41,8 @@ _BETWEEN_POSITIONS = "WHERE position > ? AND position <= ? ORDER BY position"
 _SET_CLOCK = "UPDATE clock SET seconds = ?, tick = ?"
 _ROWS_IN_A_STATEMENT = 100
 _TICKS_IN_A_SECOND = 1 << 32
+# How long an essential write that does not fit waits for the history to make room.
+_WAIT_FOR_ROOM_SECONDS = 8
 
 
 class SqliteStore(ChangeLog):
@@ -45,10 +52,9 @@ class SqliteStore(ChangeLog):
         self.now = now
         self._file = file
         self._on_changes = on_changes
-        self._writer = open_writer(file)
+        self._disk = Disk(file)
         self._reader = open_reader(file)
         self.change_index = SqliteChangeIndex(self._read)
-        self._thread = ThreadPoolExecutor(1, "sqlite-writer")
         self._commits: Batcher[Job, Any] = Batcher(self._commit_group)
         self._deferred_commits: Batcher[Job, Any] = Batcher(self._commit_group)
         self._committing = asyncio.Lock()
@@ -63,12 +69,13 @@ class SqliteStore(ChangeLog):
         await self._commits.drain()
         await self._deferred_commits.drain()
         await self._reads.drain()
-        self._thread.shutdown()
         self._reader.close()
-        self._writer.close()
+        await self._disk.close()
 
     async def commit(self, keys: Collection[str], decide: Callable[[Transaction], T], size: int = 0) -> T:
-        return cast(T, await commit_in_turn(Job(keys, decide, size), self._submit))
+        if IS_ESSENTIAL.get():
+            return cast(T, await self._commit_essential(SqliteJob(keys, decide, size, is_essential=True)))
+        return cast(T, await commit_in_turn(SqliteJob(keys, decide, size), self._submit))
 
     async def get(self, key: str, *, consistent: bool = False) -> Row | None:
         return (await self._reads.get((key,)))[0]
@@ -142,6 +149,21 @@ class SqliteStore(ChangeLog):
 
     async def ping(self) -> None:
         self._read(CLOCK)
+        await self._disk.check_room()
+        if self._disk.full:
+            raise Unavailable(FULL_MESSAGE)
+        if self._disk.has_failed:
+            async with self._committing:
+                self._advance_clock(self.now())
+                await self._write([(_SET_CLOCK, self._clock)])
+
+    @property
+    def wants_room(self) -> bool:
+        return self._disk.wants_room
+
+    async def erase(self, seconds: float) -> bool:
+        """Erases what was deleted from the files, and shrinks them for so long. Says whether they may shrink more."""
+        return await self._disk.erase(seconds)
 
     async def _list_records(self, after: int, last: int, limit: int) -> list[RecordMetadata]:
         await asyncio.sleep(0)
@@ -153,7 +175,19 @@ class SqliteStore(ChangeLog):
         return [Record(*found) for found in self._read(query, after, last)]
 
     async def _delete_records(self, last: int) -> None:
-        await self._write([("DELETE FROM changes WHERE position <= ?", (last,))])
+        await self._write([("DELETE FROM changes WHERE position <= ?", (last,))], uses_reserve=bool(self._disk.full))
+
+    async def _commit_essential(self, job: Job) -> Any:
+        give_up_at = time.monotonic() + _WAIT_FOR_ROOM_SECONDS
+        while True:
+            try:
+                return await commit_in_turn(job, self._submit)
+            except NoRoom:
+                if time.monotonic() > give_up_at:
+                    raise
+            if self._disk.full:
+                self._disk.full.wants_room = True
+            await asyncio.sleep(0.25)
 
     def _submit(self, job: Job) -> Awaitable[Any]:
         return (self._deferred_commits if job.is_deferred else self._commits).submit(job, job.weight())
@@ -161,14 +195,29 @@ class SqliteStore(ChangeLog):
     async def _commit_group(self, jobs: list[Job]) -> list[Any]:
         # Groups run one at a time and nothing else writes rows, so what is loaded here stays current until the commit.
         async with self._committing:
-            count, loaded = await load_for_some([job.keys for job in jobs], self._load)
-            now = self.now()
-            self._advance_clock(now)
-            group = Group(jobs[:count], loaded, version_prefix(*self._clock, random.getrandbits(32)), now)
-            await group.decide()
-            if group.writes:
-                await self._write([*_statements(group), (_SET_CLOCK, self._clock)])
-            return group.committed(self._on_changes)
+            # Where room is short they go one at a time, so that a job that does not fit fails no other.
+            for some in (jobs, jobs[:1]) if len(jobs) > 1 else (jobs,):
+                if self._disk.full:
+                    await self._disk.check_room()
+                if self._disk.full:
+                    break
+                with suppress(NoRoom):
+                    return await self._decide_and_write(some, None)
+            try:
+                return await self._decide_and_write(jobs[:1], self._disk.full or FullDisk())
+            except NoRoom as error:
+                return [error]
+
+    async def _decide_and_write(self, jobs: list[Job], full: FullDisk | None) -> list[Any]:
+        count, loaded = await load_for_some([job.keys for job in jobs], self._load)
+        jobs = [full.restricted(cast(SqliteJob, job), loaded) for job in jobs] if full else jobs
+        now = self.now()
+        self._advance_clock(now)
+        group = Group(jobs[:count], loaded, version_prefix(*self._clock, random.getrandbits(32)), now)
+        await group.decide()
+        if group.writes:
+            await self._write([*_statements(group), (_SET_CLOCK, self._clock)], uses_reserve=full is not None)
+        return group.committed(self._on_changes)
 
     def _advance_clock(self, now: int) -> None:
         """While the system's clock is behind this one, only the tick moves."""
@@ -176,18 +225,10 @@ class SqliteStore(ChangeLog):
         carry, tick = divmod(tick + 1, _TICKS_IN_A_SECOND)
         self._clock = max((now // SECOND, 0), (seconds + carry, tick))
 
-    async def _write(self, statements: list[tuple[str, Sequence[Any]]]) -> None:
-        def run() -> None:
-            with self._writer:
-                self._writer.execute("BEGIN IMMEDIATE")
-                for statement, values in statements:
-                    self._writer.execute(statement, values)
-
+    async def _write(self, statements: Sequence[Statement], *, uses_reserve: bool = False) -> None:
         self._writes_under_way += 1
         try:
-            await asyncio.get_running_loop().run_in_executor(self._thread, run)
-        except sqlite3.Error as error:
-            raise self._unavailable(error) from error
+            await self._disk.write(statements, uses_reserve=uses_reserve)
         finally:
             self._writes_under_way -= 1
             self._last_position = None
