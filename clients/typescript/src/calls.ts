@@ -70,6 +70,8 @@ export function createCalls(transport: Transport): Calls {
     callAll: (action: string, payload?: unknown, options: CallOptions = {}) =>
       transport.exchange(action, payload, options, resultsIn<AnyValue>),
     async startCall(action: string, payload?: unknown, options?: CallOptions) {
+      // Core would run anything else at once, and keep no result.
+      if (action.split(".")[2] !== "request") throw new RbsError("BAD_REQUEST", `${action} is not a request`);
       const headers = { ...options?.headers, prefer: "respond-async" };
       const { resultId } = await transport.exchange(action, payload, { ...options, headers }, resultIdIn);
       return { resultId, result: (options?: Abortable) => callResult<AnyValue>(resultId, options) };
@@ -87,11 +89,6 @@ export function createCalls(transport: Transport): Calls {
   };
 }
 
-async function resultIdIn(response: Response): Promise<{ resultId: string }> {
-  const body = await jsonIn<{ resultId: string }>(response, (body) => body.resultId || Array.isArray(body));
-  if (body.resultId) return body;
-  throw new RbsError(
-    "BAD_REQUEST",
-    "the action was sent, but only a signed-in user's request has a result to wait for",
-  );
+function resultIdIn(response: Response): Promise<{ resultId: string }> {
+  return jsonIn(response, (body: { resultId: string }) => body.resultId);
 }

@@ -39,7 +39,7 @@ export class RbsError extends Error {
   readonly code: ErrorCode;
   /** The HTTP status, or 0 if the error arose in the client. */
   readonly status: number = 0;
-  /** Whether the same call may work later. Such a call may also have taken effect already. */
+  /** Whether core could not be reached, or asked for a later try. The call may have taken effect already. */
   readonly temporary: boolean = false;
   /** Finds the call in the server's log. */
   declare readonly requestId?: string;

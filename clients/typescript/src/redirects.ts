@@ -11,7 +11,7 @@ export class Redirects {
 
   constructor(http: Http, key: string) {
     this.#http = http;
-    this.#key = key;
+    this.#key = `${key}:verifier`;
   }
 
   async begin(providerId: string, { redirectUrl, open, signal }: RedirectOptions = {}): Promise<void> {
@@ -34,7 +34,7 @@ export class Redirects {
     else location.assign(url);
   }
 
-  /** What `SIGN_IN` needs, or null if the URL is not the way back from a provider. It takes the code out of the address bar. */
+  /** What `SIGN_IN` needs, or null if the URL is not the way back from a provider. It clears the address bar. */
   finish(url = globalThis.location?.href ?? ""): { oauthCode: string; codeVerifier: string } | null {
     const [, page, name, value = ""] = url.match(/^(.*)#(oauthCode|error)=(.*)$/) ?? [];
     if (!name) return null;

@@ -150,7 +150,8 @@ test("what cannot be sent is refused at once, and not taken for a network failur
     await expect(rbs.call(ECHO, payload)).rejects.toMatchObject({ code: "BAD_REQUEST" });
   }
   await expect(rbs.call(ECHO, {}, { headers: { "x-name": "Işıl" } })).rejects.toMatchObject({ code: "BAD_REQUEST" });
-  expect(network.count(ECHO)).toBe(0);
+  await expect(rbs.startCall(ORDERED)).rejects.toMatchObject({ code: "BAD_REQUEST" });
+  expect(network.count("test.shop")).toBe(0);
   expect(() => newClient("app", { url: "localhost:8000" })).toThrow(/http:\/\//);
 });
 
