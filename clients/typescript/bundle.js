@@ -3,7 +3,7 @@ import { build } from "esbuild";
 
 await build({
   absWorkingDir: import.meta.dirname,
-  entryPoints: { rbs: "src/index.ts" },
+  entryPoints: { rbs: "src/index.ts", offline: "src/offline.ts" },
   outdir: process.argv[2] ?? "../../rbs_core/web/bundles",
   bundle: true,
   minify: true,

@@ -7,10 +7,15 @@ import type { ClientOptions } from "./options.js";
 import { createReads, type Reads } from "./reads.js";
 import type { AnyProject, ProjectTypes } from "./schema.js";
 import { Session } from "./session.js";
+import type { Live, Writes } from "./sync/api.js";
+import { Engine } from "./sync/engine.js";
+import { createLive } from "./sync/live.js";
+import { ReadingTransport } from "./sync/reading-transport.js";
+import { createWrites } from "./sync/writes.js";
 import { Transport } from "./transport.js";
 
 /** One user's client of one project. `P` is the type that `rbs-core types` prints. */
-export interface Client<P extends ProjectTypes = AnyProject> extends Reads<P>, Calls<P> {
+export interface Client<P extends ProjectTypes = AnyProject> extends Reads<P>, Writes<P>, Live<P>, Calls<P> {
   readonly auth: Auth;
   readonly account: MyAccount;
   readonly files: Files<P>;
@@ -22,11 +27,14 @@ export interface Client<P extends ProjectTypes = AnyProject> extends Reads<P>, C
 export function createClient<P extends ProjectTypes = AnyProject>(options: ClientOptions): Client<P> {
   const http = new Http(options);
   const transport = new Transport(http, new Session(http, options.loginStorage));
+  const engine = new Engine(transport);
   const client = {
     auth: createAuth(transport),
     account: createMyAccount(transport),
     files: createFiles(transport),
-    ...createReads(transport),
+    ...createReads(new ReadingTransport(transport, engine)),
+    ...createWrites(engine, transport.session),
+    ...createLive(engine),
     ...createCalls(transport),
     close: () => http.close(),
   } satisfies Record<keyof Client, unknown>;

@@ -8,4 +8,6 @@ export type Doc<T = AnyData, Path extends string = string> = Meta<Path> & {
   data: T;
   /** True while the document shows a write that the server has not confirmed. */
   pending?: true;
+  /** True if a get or a query took it from offline storage, as the server could not be reached. */
+  fromCache?: true;
 };

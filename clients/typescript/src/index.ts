@@ -15,4 +15,5 @@ export type { Progress } from "./progress.js";
 export type { Count, CountOptions, GetOptions, ListOptions, QueryOptions, Reads } from "./reads.js";
 export type * from "./schema.js";
 export type { User } from "./session.js";
+export type * from "./sync/api.js";
 export type { CallOptions, Result } from "./transport.js";

@@ -1,3 +1,5 @@
+import type { OfflineStorage } from "./sync/store.js";
+
 /** The part of `localStorage` that a login needs. */
 export type LoginStorage = Pick<Storage, "getItem" | "setItem" | "removeItem">;
 
@@ -11,6 +13,10 @@ export interface ClientOptions {
   retries?: number;
   /** How long one attempt may take. The default is 30,000. Files have no such limit. */
   timeoutInMilliseconds?: number;
+  /** `offlineStorage()` from `@rbs-core/client/offline`: watched documents and waiting writes then outlast a reload. */
+  offline?: OfflineStorage;
+  /** Without offline storage, how long writes wait for a server that cannot be reached. The default is 60,000. */
+  writeTimeoutInMilliseconds?: number;
   fetch?: typeof fetch;
   WebSocket?: typeof WebSocket;
 }

@@ -1,0 +1,99 @@
+/** The IndexedDB database. Every key starts with a partition, which names a server, a project and a user. */
+import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB } from "idb";
+import type { Doc } from "../documents.js";
+import type { Outcome, QueuedWrite } from "../sync/write.js";
+
+const NAME = "rbs-core";
+export const STORES = ["documents", "writes", "outcomes"] as const;
+// Some browsers never answer a request to open.
+const OPEN_TIMEOUT_MILLISECONDS = 10_000;
+
+interface Schema extends DBSchema {
+  documents: {
+    key: [partition: string, collection: string, name: string];
+    value: { document: Doc; use: [partition: string, savedAt: number, size: number] };
+    indexes: { use: [string, number, number] };
+  };
+  writes: {
+    key: [partition: string, position: number];
+    value: QueuedWrite;
+  };
+  /** The answers to recent writes, for a tab that was not listening when another sent them. */
+  outcomes: {
+    key: [partition: string, id: string];
+    value: { outcome: Outcome; use: [partition: string, savedAt: number] };
+    indexes: { use: [string, number] };
+  };
+}
+
+export type Transaction = IDBPTransaction<Schema, typeof STORES, "readwrite">;
+type Work<T> = (transaction: Transaction) => Promise<T>;
+
+/** All the keys that start with these parts. A list sorts after every number and text. */
+export function startingWith(...parts: string[]): IDBKeyRange {
+  return IDBKeyRange.bound(parts, [...parts, []]);
+}
+
+/** Runs transactions in the order of their calls, and opens the database again when the browser has dropped it. */
+export class Database {
+  readonly #onReopen: Work<void>;
+  #connection: IDBPDatabase<Schema> | undefined;
+  #wasOpen = false;
+  #last: Promise<unknown> = Promise.resolve();
+
+  /** `onReopen` runs first on a new connection, since the database may have lost its contents. */
+  constructor(onReopen: Work<void>) {
+    this.#onReopen = onReopen;
+  }
+
+  /** The work may run twice. It rejects if the second run, on a new connection, fails as well. */
+  run<T>(work: Work<T>): Promise<T> {
+    const result = this.#last.then(() =>
+      this.#attempt(work).catch(() => {
+        this.#disconnect();
+        return this.#attempt(work);
+      }),
+    );
+    this.#last = result.catch(() => {});
+    return result;
+  }
+
+  close(): void {
+    this.#last = this.#last.then(() => this.#disconnect());
+  }
+
+  async #attempt<T>(work: Work<T>): Promise<T> {
+    if (!this.#connection) {
+      this.#connection = await this.#open();
+      if (this.#wasOpen) await transact(this.#connection, this.#onReopen);
+      this.#wasOpen = true;
+    }
+    return transact(this.#connection, work);
+  }
+
+  #open(): Promise<IDBPDatabase<Schema>> {
+    return new Promise((resolve, reject) => {
+      const opening = openDB<Schema>(NAME, 1, {
+        upgrade(database) {
+          database.createObjectStore("documents").createIndex("use", "use");
+          database.createObjectStore("writes");
+          database.createObjectStore("outcomes").createIndex("use", "use");
+        },
+        blocking: () => this.#disconnect(),
+      });
+      const timer = setTimeout(() => reject(new Error("IndexedDB does not open")), OPEN_TIMEOUT_MILLISECONDS);
+      opening.then(resolve, reject).finally(() => clearTimeout(timer));
+    });
+  }
+
+  #disconnect(): void {
+    this.#connection?.close();
+    this.#connection = undefined;
+  }
+}
+
+async function transact<T>(connection: IDBPDatabase<Schema>, work: Work<T>): Promise<T> {
+  const transaction = connection.transaction(STORES, "readwrite");
+  const [result] = await Promise.all([work(transaction), transaction.done]);
+  return result;
+}

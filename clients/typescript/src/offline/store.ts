@@ -1,0 +1,140 @@
+/** One user's offline storage, which all the tabs of a browser share. */
+import type { Doc } from "../documents.js";
+import type { Selection } from "../sync/selection.js";
+import type { StoreListener, UserStore, WritesChange } from "../sync/store.js";
+import type { QueuedWrite } from "../sync/write.js";
+import { Database, STORES, startingWith, type Transaction } from "./database.js";
+import { StoredDocuments } from "./documents.js";
+import { read } from "./reads.js";
+import { StoredWrites } from "./writes.js";
+
+type Task = (transaction: Transaction) => Promise<unknown>;
+
+export class IndexedDbStore implements UserStore {
+  readonly #partition: string;
+  readonly #listener: StoreListener;
+  readonly #database: Database;
+  readonly #documents: StoredDocuments;
+  readonly #writes: StoredWrites;
+  /** Tells the other tabs of each write that this one adds or changes. The rows remain the truth. */
+  readonly #channel: BroadcastChannel;
+  /** The waiting writes that this tab has seen in storage. */
+  readonly #known = new Map<string, QueuedWrite>();
+  /** Changes that will share the next transaction, and the writes that they add. */
+  #gathered: { tasks: Task[]; added: QueuedWrite[] } | undefined;
+  #isUsable = true;
+
+  constructor(partition: string, listener: StoreListener, maxBytes: number) {
+    this.#partition = partition;
+    this.#listener = listener;
+    this.#documents = new StoredDocuments(partition, maxBytes);
+    this.#writes = new StoredWrites(partition);
+    this.#database = new Database(async (transaction) => {
+      this.#announce(await this.#writes.reconcile(transaction, [...this.#known.values()], true));
+    });
+    this.#channel = new BroadcastChannel(partition);
+    this.#channel.onmessage = ({ data }) => this.#announce(data);
+    this.#run(async (transaction) => {
+      await this.#writes.forgetOldOutcomes(transaction);
+      return this.#writes.all(transaction);
+    }).then((writes) => writes && this.#announce(writes));
+  }
+
+  addWrite(write: QueuedWrite): void {
+    this.#gather((transaction) => this.#writes.add(transaction, write)).push(write);
+  }
+
+  async changeWrites(change: WritesChange, count?: number): Promise<QueuedWrite[] | undefined> {
+    const changed = await this.#run(async (transaction) => {
+      if (!(await this.#writes.all(transaction, 1)).length) {
+        return this.#writes.reconcile(transaction, [...this.#known.values()], false);
+      }
+      const writes = await this.#writes.change(transaction, change, count);
+      for (const write of writes) {
+        if (write.outcome && !write.outcome.error) await this.#documents.applyWrite(transaction, write);
+      }
+      return writes;
+    });
+    if (changed) this.#share(changed);
+    return changed;
+  }
+
+  load(selection: Selection): Promise<Doc[] | undefined> {
+    return this.#run((transaction) => this.#documents.load(transaction, selection));
+  }
+
+  save(document: Doc): void {
+    this.#gather((transaction) => this.#documents.save(transaction, document));
+  }
+
+  remove(document: Doc): void {
+    this.#gather((transaction) => this.#documents.remove(transaction, document));
+  }
+
+  replace(selection: Selection, documents: Doc[], hasMore = false): void {
+    const copy = documents.slice();
+    this.#gather((transaction) => this.#documents.replace(transaction, selection, copy, hasMore));
+  }
+
+  read: UserStore["read"] = (...parameters) => read(this, ...parameters);
+
+  close(wipe: boolean): void {
+    this.#isUsable = false;
+    this.#channel.close();
+    if (wipe) {
+      const all = startingWith(this.#partition);
+      const clear: Task = (transaction) => Promise.all(STORES.map((name) => transaction.objectStore(name).delete(all)));
+      this.#known.clear();
+      this.#database.run(clear).catch((error) => console.warn("rbs: offline storage could not be wiped", error));
+    }
+    this.#database.close();
+  }
+
+  /** Gives the list of the writes that the task's transaction adds. */
+  #gather(task: Task): QueuedWrite[] {
+    if (!this.#gathered) {
+      const gathered = { tasks: [] as Task[], added: [] };
+      this.#run(async (transaction) => {
+        if (this.#gathered === gathered) this.#gathered = undefined;
+        for (const each of gathered.tasks) await each(transaction);
+        await this.#documents.trim(transaction);
+        return true;
+      }).then((isStored) => isStored && this.#share(gathered.added));
+      this.#gathered = gathered;
+    }
+    if (this.#isUsable) this.#gathered.tasks.push(task);
+    return this.#isUsable ? this.#gathered.added : [];
+  }
+
+  async #run<T>(work: (transaction: Transaction) => Promise<T>): Promise<T | undefined> {
+    this.#gathered = undefined;
+    if (!this.#isUsable) return undefined;
+    try {
+      return await this.#database.run(work);
+    } catch (error) {
+      if (this.#isUsable) {
+        console.warn("rbs: offline storage has failed, so this page goes on in memory", error);
+        this.#isUsable = false;
+        this.#listener.onFailure();
+      }
+      return undefined;
+    }
+  }
+
+  #share(writes: QueuedWrite[]): void {
+    this.#note(writes);
+    if (writes.length && this.#isUsable) this.#channel.postMessage(writes);
+  }
+
+  #announce(writes: QueuedWrite[]): void {
+    this.#note(writes);
+    if (writes.length) this.#listener.onWrites(writes);
+  }
+
+  #note(writes: QueuedWrite[]): void {
+    for (const write of writes) {
+      if (write.outcome) this.#known.delete(write.id);
+      else this.#known.set(write.id, write);
+    }
+  }
+}

@@ -1,0 +1,149 @@
+/**
+ * The documents that have waiting writes, as they will look once those are made.
+ *
+ * Each is a version from the server, its base, with the writes applied that the base lacks. A watch may bring a write's
+ * result before its answer comes, and nothing in that version says so. So while a write is out, the base stays as it
+ * is. The answer's `updateToken` then tells which versions hold the write, since a document's tokens rise.
+ */
+import type { Doc } from "../documents.js";
+import { isWithin } from "./paths.js";
+import type { Selection } from "./selection.js";
+import { applied, metaOf, type QueuedWrite, type Step, stepsOf } from "./write.js";
+
+/** Null is a document that does not exist, and undefined one of which nothing is known. */
+export type Version = Doc | null | undefined;
+
+interface Entry {
+  base: Version;
+  steps: Step[];
+  /** Writes that were out when the first base came, which may hold them or not. */
+  doubtful: QueuedWrite[];
+  /** The writes for whose sake it is kept. */
+  writes: Set<QueuedWrite>;
+  document: Version;
+}
+
+export class LocalDocuments {
+  readonly #entries = new Map<string, Entry>();
+  #recursiveDeletes: Step[] = [];
+  readonly #watched: (path: string) => Version;
+
+  /** `watched` gives the newest version that any watch holds. */
+  constructor(watched: (path: string) => Version) {
+    this.#watched = watched;
+  }
+
+  /** The document at a path, given the server's version. */
+  over(path: string, stored: Version): Version {
+    const entry = this.#entries.get(path);
+    if (entry && entry.base === undefined && stored !== undefined) this.#rebase(entry, stored);
+    if (entry) return entry.document;
+    return this.#recursiveDeletes.some((step) => isWithin(path, step.path)) ? null : stored;
+  }
+
+  /** A new list: what a selection finds, given the server's result. */
+  overlay(selection: Selection, stored: Doc[]): Doc[] {
+    if (!this.#entries.size) return stored.slice();
+    const unplaced = new Set([...this.#entries.keys()].filter((path) => selection.covers(path)));
+    const result: Doc[] = [];
+    for (const document of stored) {
+      const local = this.over(document.path, document);
+      // One that has not moved keeps its place, as only the server knows the order of all ties.
+      if (local === document || (local && selection.matches(local) && !selection.compare(local, document))) {
+        result.push(local);
+        unplaced.delete(document.path);
+      }
+    }
+    for (const path of unplaced) {
+      const local = this.#entries.get(path)?.document;
+      if (local && selection.matches(local)) result.splice(placeOf(local, result, selection), 0, local);
+    }
+    return result;
+  }
+
+  add(write: QueuedWrite): void {
+    for (const step of stepsOf(write)) {
+      const { path } = step;
+      if (!this.#entries.has(path)) {
+        const steps = this.#recursiveDeletes.filter((each) => isWithin(path, each.path));
+        const entry = { base: write.before[path], steps, doubtful: [], writes: new Set<QueuedWrite>(), document: null };
+        this.#entries.set(path, entry);
+        this.#rebase(entry, this.#watched(path), true);
+      }
+      if (step.recursive) this.#recursiveDeletes.push(step);
+      for (const entry of this.#entriesOf(step)) {
+        const isLast = (entry.steps.at(-1)?.write.madeAt ?? 0) <= write.madeAt;
+        entry.writes.add(write);
+        entry.steps.push(step);
+        if (isLast) {
+          entry.document = applied(entry.document, step);
+        } else {
+          entry.steps.sort((a, b) => a.write.madeAt - b.write.madeAt);
+          this.#rebase(entry, undefined, true);
+        }
+      }
+    }
+  }
+
+  /** Takes the watches' version of a document, or of every document, as its base where that is safe. */
+  refresh(path?: string): boolean {
+    const paths = path ? [path].filter((each) => this.#entries.has(each)) : [...this.#entries.keys()];
+    for (const each of paths) this.#rebase(this.#entries.get(each) as Entry, this.#watched(each));
+    return paths.length > 0;
+  }
+
+  /** Forgets a write that was refused, or that every watch has been sent. */
+  remove(write: QueuedWrite): void {
+    this.#recursiveDeletes = this.#recursiveDeletes.filter((step) => step.write !== write);
+    for (const [path, entry] of this.#entries) {
+      if (!entry.writes.delete(write)) continue;
+      if (!entry.writes.size) {
+        this.#entries.delete(path);
+      } else if (write.outcome?.error) {
+        entry.steps = entry.steps.filter((step) => step.write !== write);
+        this.#rebase(entry, this.#watched(path), true);
+      }
+    }
+  }
+
+  #entriesOf({ path, recursive }: Step): Entry[] {
+    const paths = recursive ? [...this.#entries.keys()].filter((each) => isWithin(each, path)) : [path];
+    return paths.map((each) => this.#entries.get(each) as Entry);
+  }
+
+  #rebase(entry: Entry, seen: Version, hasChanged = false): void {
+    const out = entry.steps.map((step) => step.write).filter((write) => write.sentAt && !write.outcome);
+    const isIn = (document: Version, step: Step) => (metaOf(step)?.updateToken ?? "~") <= (document?.updateToken ?? "");
+    const isBefore = (document: Doc, step: Step) => document.updateToken <= (metaOf(step)?.updateToken ?? "");
+    if (entry.base === undefined && seen !== undefined) {
+      entry.base = seen;
+      entry.doubtful = out;
+    } else if (
+      seen &&
+      seen.updateToken > (entry.base?.updateToken ?? "") &&
+      (!out.length || entry.steps.some((step) => isBefore(seen, step)))
+    ) {
+      entry.base = seen;
+      entry.doubtful = [];
+    } else if (!hasChanged && !entry.doubtful.some((write) => write.outcome)) {
+      return;
+    }
+    entry.doubtful = entry.doubtful.filter((write) => !write.outcome);
+    entry.steps = entry.steps.slice(entry.steps.findLastIndex((step) => isIn(entry.base, step)) + 1);
+    entry.document = entry.steps.reduce<Version>(
+      (document, step) => applied(document, step, entry.doubtful.includes(step.write)),
+      entry.base,
+    );
+  }
+}
+
+function placeOf(document: Doc, sorted: Doc[], selection: Selection): number {
+  let low = 0;
+  let high = sorted.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (selection.compare(sorted[middle] as Doc, document) <= 0) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,215 @@
+/** The server's side of one watch: the documents that it has sent, or until then those in offline storage. */
+import { backoff } from "../abort.js";
+import type { Doc } from "../documents.js";
+import { RbsError } from "../errors.js";
+import type { AnyData } from "../schema.js";
+import type { Version } from "./local-documents.js";
+import { Selection } from "./selection.js";
+import type { LiveSocket } from "./socket.js";
+import type { UserStore } from "./store.js";
+
+// The most that a `watch` frame may ask for. An `extend` frame goes beyond it.
+const LARGEST_SNAPSHOT = 1000;
+const STATUSES: Record<string, number> = {
+  BAD_REQUEST: 400,
+  ACCESS_DENIED: 403,
+  PERMISSION_DENIED: 403,
+  TOO_LARGE: 413,
+};
+
+let lastId = 0;
+
+export interface ReplicaHost {
+  readonly socket: LiveSocket;
+  readonly store: UserStore | undefined;
+  /** If writes are waiting, a promise that resolves when they have their answers. */
+  written(): Promise<void> | undefined;
+  /** With a path, only that document has changed. */
+  onChange(replica: Replica, path?: string): void;
+}
+
+export class Replica {
+  readonly selection: Selection;
+  /** Names it in frames. Each start has a new one, so that frames of an earlier start go nowhere. */
+  id = 0;
+  /** In order. With a limit it holds one more, which tells that there are more, and stands in for a deleted one. */
+  documents: Doc[] = [];
+  /** How many documents to show. It follows `#wanted` once those have come. */
+  limit: number;
+  /** Where the documents come from. Those of a socket that has closed count as cached. */
+  source: "nowhere" | "cache" | "server" = "nowhere";
+  error: RbsError | null = null;
+  readonly #host: ReplicaHost;
+  #wanted: number;
+  /** What the present start has been sent. It becomes `documents` when it is whole. */
+  #received: Doc[] = [];
+  /** Nothing but a sync tells when the documents that `extend` adds have all come. */
+  #awaitsSync = false;
+  #written: Promise<void> | undefined;
+  #failures = 0;
+  #retry: ReturnType<typeof setTimeout> | undefined;
+  /** Rises when a load from storage that is under way becomes pointless. */
+  #loads = 0;
+  #isLoadingCache = false;
+  #isClosed = false;
+
+  constructor(host: ReplicaHost, selection: Selection, limit = Number.POSITIVE_INFINITY) {
+    this.#host = host;
+    this.selection = selection;
+    this.limit = this.#wanted = limit;
+  }
+
+  get hasMore(): boolean {
+    return this.documents.length > this.limit;
+  }
+
+  /** Whether more is expected at any moment, from storage or by `extend`. */
+  get isGrowing(): boolean {
+    return this.#isLoadingCache || this.limit < this.#wanted;
+  }
+
+  find(path: string): Version {
+    if (this.source === "nowhere" || !this.selection.covers(path)) return undefined;
+    const isWhole = this.source === "server" && !this.hasMore && !Object.keys(this.selection.where).length;
+    return this.documents.find((document) => document.path === path) ?? (isWhole ? null : undefined);
+  }
+
+  /** Drops all that it holds, and starts with the present user's stored documents. */
+  reset(error: RbsError | null = null): void {
+    this.stop();
+    this.documents = [];
+    this.source = "nowhere";
+    this.limit = this.#wanted;
+    this.error = error;
+    this.#loads++;
+    this.#isLoadingCache = false;
+    if (!error) this.#loadCache();
+    this.#host.onChange(this);
+  }
+
+  /** Drops what the user may not have, from storage too. It starts again with the next socket. */
+  refuse(error: RbsError): void {
+    if (error.status === 403) this.#host.store?.replace(new Selection(this.selection.path), []);
+    this.reset(error);
+  }
+
+  start(): void {
+    const { socket } = this.#host;
+    const { path, where, orderBy, isDocument } = this.selection;
+    this.stop();
+    if (!socket.connectionId) return;
+    this.id = ++lastId;
+    this.#received = [];
+    this.#written = this.#host.written();
+    const limit = Number.isFinite(this.#wanted) ? Math.min(this.#wanted + 1, LARGEST_SNAPSHOT) : undefined;
+    socket.send({ type: "watch", id: this.id, path, ...(isDocument ? {} : { where, orderBy, limit }) });
+    this.#awaitsSync = false;
+    if (limit && limit <= this.#wanted) this.#extendOnServer();
+  }
+
+  stop(): void {
+    clearTimeout(this.#retry);
+    if (this.id) this.#host.socket.send({ type: "unwatch", id: this.id });
+    this.id = 0;
+    if (this.source === "server") this.source = "cache";
+    if (this.limit < this.#wanted) this.#loadCache();
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.stop();
+  }
+
+  extend(count: number): void {
+    this.#wanted = this.limit + count;
+    if (this.id) this.#extendOnServer();
+    else this.#loadCache();
+  }
+
+  receive(frame: AnyData): void {
+    if (frame.type === "error") {
+      this.#fail(frame);
+    } else if (frame.type === "change") {
+      this.#change(frame);
+    } else {
+      for (const document of frame.documents) this.#received.push(document);
+      if (frame.complete && !this.#awaitsSync) this.#complete();
+    }
+  }
+
+  #extendOnServer(): void {
+    const { id } = this;
+    const wanted = this.#wanted;
+    this.#awaitsSync = true;
+    this.#host.socket.send({ type: "extend", id, limit: wanted + 1 });
+    this.#host.socket.sync(() => {
+      if (id !== this.id || wanted !== this.#wanted) return;
+      this.#complete();
+    });
+  }
+
+  #complete(): void {
+    const before = new Map(this.documents.map((document) => [document.path, document]));
+    this.documents = this.#received = this.#received.map((document) => sameOr(before.get(document.path), document));
+    this.limit = this.#wanted;
+    this.source = "server";
+    this.error = null;
+    this.#failures = 0;
+    this.#loads++;
+    this.#isLoadingCache = false;
+    this.#host.store?.replace(this.selection, this.documents, this.hasMore);
+    this.#host.onChange(this);
+  }
+
+  #change({ path, document, index = 0, pushedOut }: AnyData): void {
+    const place = this.#received.findIndex((each) => each.path === path);
+    const [old] = place < 0 ? [] : this.#received.splice(place, 1);
+    if (document) this.#received.splice(index, 0, document);
+    if (this.source !== "server") return;
+    if (document) this.#host.store?.save(document);
+    else if (old && !pushedOut) this.#host.store?.remove(old);
+    this.#host.onChange(this, path);
+  }
+
+  #fail({ errorCode: code, message, retryable }: AnyData): void {
+    const status = retryable === false ? 503 : STATUSES[code];
+    if (!status) {
+      this.stop();
+      this.#retry = setTimeout(() => this.start(), backoff(this.#failures++));
+      this.#host.onChange(this);
+      return;
+    }
+    // The write that grants access, such as joining a team, may still be on its way.
+    const written = code === "ACCESS_DENIED" ? this.#written : undefined;
+    this.refuse(new RbsError(code, message, { status }));
+    if (written) this.error = null;
+    written?.then(() => this.id || this.#isClosed || this.start());
+  }
+
+  async #loadCache(): Promise<void> {
+    const load = ++this.#loads;
+    const wanted = this.#wanted;
+    this.#isLoadingCache = true;
+    const stored = await this.#host.store?.load(this.selection);
+    if (load !== this.#loads) return;
+    this.#isLoadingCache = false;
+    if (this.source !== "server") {
+      // What it holds came from the server, and storage may have had to let some of that go.
+      const held = new Set(this.documents.map((document) => document.path));
+      const last = this.documents.at(-1);
+      const further = stored?.filter(
+        (each) => !held.has(each.path) && (!last || this.selection.compare(last, each) < 0),
+      );
+      this.documents = [...this.documents, ...(further ?? [])].slice(0, wanted + 1);
+      if (further?.length) this.source = "cache";
+      if (!this.id) this.limit = wanted;
+    }
+    this.#host.onChange(this);
+  }
+}
+
+/** The object that is held already, if it says the same, so that a view need not draw it again. */
+function sameOr(held: Doc | undefined, fresh: Doc): Doc {
+  const isSame = held?.updateToken === fresh.updateToken && JSON.stringify(held.data) === JSON.stringify(fresh.data);
+  return isSame ? held : fresh;
+}
