@@ -3,13 +3,17 @@
 import { listProjects, ProjectApi, session } from "/console/lib/api.js";
 import { fill, h } from "/console/lib/dom.js";
 import { keepsNumbersExact } from "/console/lib/json.js";
-import { currentRoute, hrefOf } from "/console/lib/router.js";
+import { pause, poll } from "/console/lib/polling.js";
+import { currentRoute, hrefOf, remember } from "/console/lib/router.js";
 import { applyTheme } from "/console/lib/theme.js";
+import { stopRecording } from "/console/lib/traffic-recorder.js";
 import { PAGES } from "/console/pages/index.js";
 import { signInPage } from "/console/pages/sign-in.js";
-import { button } from "/console/ui/forms.js";
+import { button, ignoreDoubleClicks } from "/console/ui/forms.js";
 import { empty, failure, loading } from "/console/ui/parts.js";
 import { createShell } from "/console/ui/shell.js";
+
+const RELOAD_POLL_MILLISECONDS = 2000;
 
 const app = document.getElementById("app");
 let shell = null;
@@ -33,6 +37,7 @@ async function start() {
 function askForToken(reason) {
   shell = null;
   visit.abort();
+  stopRecording();
   document.title = "Sign in · rbs-core";
   fill(app, signInPage(start, reason));
   app.querySelector("input").focus();
@@ -60,12 +65,41 @@ async function showPage() {
   fill(main, loading());
   const api = new ProjectApi(projectId, refuseToken);
   const href = (id, query) => hrefOf(projectId, id, query);
+  // A late answer must not write into the address of the next page.
+  const rememberHere = (changes) => signal.aborted || remember(changes);
   try {
+    // In this order, a reload between the two is noticed.
+    const { version } = await api.admin("CONFIGURATION_STATUS");
     const project = await api.admin("DESCRIBE_PROJECT");
-    if (!signal.aborted) fill(main, page.render({ api, project, params, href, signal }));
+    if (signal.aborted) return;
+    fill(main, page.render({ api, project, version, params, href, remember: rememberHere, signal }));
+    followReloads(api, version, signal);
   } catch (error) {
     if (!signal.aborted) fill(main, failure(error, button("Try again", showPage)));
   }
+}
+
+/** Shows the page afresh after a reload, or offers to if that would take away a form or an error. */
+async function followReloads(api, shownVersion, signal) {
+  const { main } = shell;
+  const news = h("p", {}, "The configuration has been reloaded since this page was opened.");
+  const notice = h(
+    "div",
+    { class: "notice warn row", role: "status" },
+    news,
+    button("Show the new one", start, "small"),
+  );
+
+  async function check() {
+    const { version } = await api.admin("CONFIGURATION_STATUS");
+    if (version === shownVersion || signal.aborted) return;
+    if (!main.querySelector("form, [role=alert]")) await start();
+    else if (!notice.isConnected) main.prepend(notice);
+  }
+
+  await pause(RELOAD_POLL_MILLISECONDS);
+  // The page itself says when the server cannot be reached.
+  poll(signal, RELOAD_POLL_MILLISECONDS, check, () => {});
 }
 
 addEventListener("hashchange", () => {
@@ -74,4 +108,5 @@ addEventListener("hashchange", () => {
   showPage();
 });
 applyTheme();
+ignoreDoubleClicks();
 start();

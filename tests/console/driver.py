@@ -18,6 +18,8 @@ PAGES = (
     "schedules",
     "dead-letters",
     "users",
+    "backups",
+    "configuration",
 )
 MARKUP = '<img src=x onerror="alert(1)"><b>bold'
 
@@ -28,6 +30,8 @@ class Console:
         self.server = server
         self.main = page.locator("main")
         self.dialog = page.get_by_role("dialog")
+        self.names = self.rows("Documents").locator("td:first-child")
+        self.toast = page.locator(".toast")
         self.alert = page.get_by_role("alert")
         self.requests = []
         self._complaints = []
@@ -79,6 +83,27 @@ class Console:
 
     def shows(self, text):
         expect(self.page.locator("body")).to_contain_text(text)
+
+    def double_click(self, locator, between):
+        """A person's two clicks leave the server time to answer. `between` waits for what the first one does."""
+        locator.hover()
+        for count in (1, 2):
+            self.page.mouse.down(click_count=count)
+            self.page.mouse.up(click_count=count)
+            between()
+
+    def lose_next_reply(self, action):
+        """The server gets the next call of this action, and its reply is lost."""
+
+        def lose(route):
+            route.fetch()
+            route.abort()
+
+        self.tolerate("ERR_FAILED")
+        self.page.route(f"**/*.{action}", lose, times=1)
+
+    def sent(self, action):
+        return sum(url.endswith(f".{action}") for url in self.requests)
 
     def tolerate(self, pattern):
         """Chromium itself logs each call that fails."""

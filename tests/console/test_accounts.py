@@ -45,10 +45,13 @@ def test_accounts_are_listed_in_pages_and_found_by_name_or_id(console, server):
     expect(console.cells("Accounts")).to_contain_text(["user26@example.comId26", "member", "Active", "Never"])
     console.press("Next")
     expect(console.rows("Accounts")).to_contain_text(["user1@", "user0@"])
+    console.page.reload()
+    expect(console.rows("Accounts")).to_contain_text(["user1@", "user0@"])
 
     for text, count in {"USER2": 8, "Id3": 1, "no/{such} thing é": 0}.items():
         console.field("Search").fill(text)
         expect(console.rows("Accounts")).to_have_count(count)
+    console.page.reload()
     console.shows("No account matches")
 
 
@@ -79,6 +82,34 @@ def test_saving_sends_only_what_was_edited_and_keeps_the_first_role(console, adm
     expect(console.cells("Accounts")).to_contain_text(["bobby", "memberstaff"])
 
     assert account_of(admin, "bob")["claims"] == {"email2": MARKUP, "n": 2**60 + 1}
+
+
+@pytest.mark.embedded_only
+def test_saving_merges_claims_and_warns_of_those_that_collide(console, admin):
+    admin.call("PUT_ACCOUNT", {"userId": "gus", "username": "gus", "claims": {"both": 1, "theirs": 1}})
+    console.open("shop", "users", search="gus")
+    console.press("Edit gus")
+    admin.call("PUT_ACCOUNT", {"userId": "gus", "claims": {"both": 2, "theirs": 2}})
+    console.field("Claims").fill('{"both": 3, "theirs": 1}')
+    console.press("Save")
+    expect(console.alert).to_contain_text("changed claims.both to 2")
+    console.press("Save")
+    expect(console.dialog).to_have_count(0)
+    assert account_of(admin, "gus")["claims"] == {"both": 3, "theirs": 2}
+
+
+@pytest.mark.embedded_only
+def test_an_account_that_is_not_there_is_neither_deleted_nor_logged_out(console, admin):
+    admin.call("PUT_ACCOUNT", {"userId": "hal", "username": "hal"})
+    console.open("shop", "users", search="hal")
+    console.press("Delete hal")
+    admin.call("DELETE_ACCOUNT", {"userId": "hal"})
+    console.press("Delete")
+    expect(console.alert).to_have_text("The account has been deleted.")
+    console.press("Cancel")
+    console.field("User id").fill("hal")
+    console.press("Log out everywhere")
+    expect(console.alert).to_contain_text("No account has the id hal.")
 
 
 def test_a_second_factor_and_an_email_can_be_removed(console, server, admin):

@@ -59,25 +59,33 @@ def test_the_charts_show_calls_errors_and_latency(console, peer):
     expect(console.card("All time").locator("dd").nth(2)).to_have_text("0")
     peer.admin("shop").read("/notes/absent")
     peer.admin("shop").send("acme.mail.request.SEND")
-    expect(console.card("All time").locator("dd")).to_have_text([re.compile(r"\d"), "1", "1"])
+    expect(console.card("All time").locator("dd")).to_have_text([re.compile(r"\d"), "1", "1", "0"])
     for title in ("Calls", "Errors", "Latency"):
         for line in console.card(title).locator(".line").all():
             # The plot is 100 high, so this is a point above zero.
             expect(line).to_have_attribute("d", re.compile(r",\d\d?(?!\d)"))
 
-    # Nothing was measured meanwhile, so no line crosses that time.
-    console.open("shop", "users")
+
+def test_the_charts_go_on_while_another_page_is_open(console):
+    line = console.card("Calls").locator(".line")
     console.open("shop", "overview")
-    expect(console.card("Calls").locator(".line")).to_have_attribute("d", re.compile("M.+M"))
+    expect(line).to_have_attribute("d", re.compile("M"))
+    points = line.get_attribute("d").count(",")
+    console.open("shop", "users")
+    with console.page.expect_request_finished(lambda request: request.url.endswith("STATS")):
+        pass
+    console.open("shop", "overview")
+    expect(line).to_have_attribute("d", re.compile(f"^M([^M,]*,){{{points + 1},}}[^M]*$"))
 
 
 def test_rates_and_percentiles_come_from_the_difference_of_totals(console):
     bounds = {"bucketSeconds": [0.01, 0.02]}
-    before = {"time": 1000, "calls": 50, "refusals": 5, "errors": 1, "latency": [0, 0, 50], **bounds}
-    after = {"time": 3000, "calls": 70, "refusals": 9, "errors": 2, "latency": [10, 10, 50], **bounds}
+    before = {"time": 1000, "calls": 50, "refusals": 5, "errors": 1, "failedDeliveries": 0, "latency": [0, 0, 50]}
+    after = {"time": 3000, "calls": 70, "refusals": 9, "errors": 2, "failedDeliveries": 6, "latency": [10, 10, 50]}
     compute = "async totals => (await import('/console/lib/traffic.js')).sampleBetween(...totals)"
-    sample = console.page.evaluate(compute, [before, after])
-    assert sample == {"time": 3000, "calls": 10, "refusals": 2, "errors": 0.5, "median": 10, "slow": 19}
+    sample = console.page.evaluate(compute, [before | bounds, after | bounds])
+    rates = {"calls": 10, "refusals": 2, "errors": 0.5, "failedDeliveries": 3}
+    assert sample == {"time": 3000, **rates, "median": 10, "slow": 19}
 
 
 def test_a_service_shows_its_backlog_and_connected_instances(console, peer):

@@ -94,6 +94,82 @@ def test_rules_say_which_condition_failed_on_which_values(console):
     console.shows("no permission to send rbs.core.request.PUT_DOCUMENT")
 
 
+def test_a_double_click_sends_once_and_so_does_a_repeat_after_a_lost_reply(console, orders):
+    console.open("shop", "send", action="acme.orders.request.TWICE")
+    send = console.main.get_by_role("button", name="Send")
+    console.double_click(send, between=lambda: console.shows("HTTP 200"))
+    console.field("Action").fill("acme.orders.request.LOST")
+    console.lose_next_reply("LOST")
+    send.click()
+    expect(console.alert).to_contain_text("may have taken effect")
+    send.click()
+    console.shows("HTTP 200")
+    assert [len(orders.calls(f"acme.orders.request.{name}")) for name in ("TWICE", "LOST")] == [1, 1]
+
+    send.click()
+    orders.wait_for("acme.orders.request.LOST", 2)
+
+
+def test_send_and_rules_keep_their_forms_through_back_and_a_reload(console):
+    forms = {
+        "send": {"Action": "acme.orders.request.PLACE", "Payload": '{"sku": "çay & #1"}', "Claims": '{"n": 1}'},
+        "rules": {"Path": "/users/u9", "User id": "u9"},
+    }
+    for page_id, typed in forms.items():
+        console.open("shop", page_id)
+        console.field("Caller").select_option("user")
+        console.field("guest").check()
+        for label, text in typed.items():
+            console.field(label).fill(text)
+        console.page.get_by_role("link", name="Rate limits").click()
+        console.shows("Exempt addresses")
+        for come_back in (console.page.go_back, console.page.reload):
+            come_back()
+            expect(console.field("guest")).to_be_checked()
+            assert {label: console.field(label).input_value() for label in typed} == typed
+
+
+def test_a_password_stays_out_of_the_address(console):
+    console.open("shop", "send", action="acme.orders.request.LOG_IN")
+    console.field("Payload").fill('{"password": "hunter2"}')
+    console.press("Send")
+    console.shows("HTTP 200")
+    assert "hunter2" not in console.page.evaluate("location.href")
+
+
+def test_an_answer_goes_when_its_question_is_edited(console):
+    for page_id, verb, label, answer in [
+        ("send", "Send", "Action", "HTTP 200"),
+        ("rules", "Explain", "Path", "Denied"),
+    ]:
+        console.open("shop", page_id, action="acme.orders.request.ASK", path="/users/u1")
+        console.press(verb)
+        expect(console.main.get_by_text(answer)).to_be_visible()
+        console.field(label).press("x")
+        expect(console.main.get_by_text(answer)).to_be_hidden()
+
+
+def test_a_call_past_a_minute_says_that_it_got_no_answer(visitor, orders):
+    gate = orders.hold("acme.orders.request.SLOW")
+    visitor.page.clock.install()
+    visitor.sign_in_once()
+    visitor.open("shop", "send", action="acme.orders.request.SLOW")
+    visitor.press("Send")
+    orders.wait_for("acme.orders.request.SLOW")
+    visitor.page.clock.fast_forward(61_000)
+    expect(visitor.alert).to_have_text("The server did not answer within 60 s. The call may have taken effect.")
+    gate.open()
+
+
+def test_an_action_shows_its_roles_and_its_limit(console):
+    console.open("shop", "send", action="acme.orders.request.PLACE")
+    access = ["memberrbs_anonymous_user", "None", "acme.orders", "None"]
+    expect(console.card("Access").locator("dd")).to_have_text(access)
+    console.open("shop", "limits")
+    console.field("Action").fill("x.y.request.Z")
+    console.shows("5 in 1 min for each address, shared by x.*")
+
+
 def test_roles_definitions_and_limits_are_shown(console):
     console.open("shop", "roles")
     expect(console.cells("Roles")).to_have_text(["member", "acme.*rbs.core.*", "None", "None"])
@@ -161,7 +237,7 @@ def test_dead_letters_are_inspected_retried_and_deleted(console, server, orders)
 def test_a_logout_ends_that_users_logins_alone(console, server):
     leaving, staying = server.user("shop", "leaving"), server.user("shop", "staying")
     console.open("shop", "users")
-    console.field("User id").fill("leaving")
+    console.field("User id").fill("leaving ")
     console.press("Log out everywhere")
     console.shows("Every login of leaving has ended.")
     assert (leaving.send("PING").http.status_code, staying.send("PING").http.status_code) == (401, 200)

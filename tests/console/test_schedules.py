@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.config import open_project
 from tests.support.services import FakeService, failure, project_with
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.embedded_only
 
@@ -39,6 +40,20 @@ def test_it_shows_the_next_and_the_last_run_and_runs_one(console, mail):
 
     _, last = mail.calls(DIGEST)
     expect(cells.nth(3).locator("time")).to_have_attribute("datetime", last.headers["x-rbs-scheduled-at"])
+
+
+def test_a_run_that_is_repeated_after_a_lost_reply_is_queued_once(console, server, mail):
+    mail.on(DIGEST, failure(200))
+    earlier = len(mail.calls(DIGEST))
+    console.open("shop", "schedules")
+    console.press(f"Run {NAME} of acme.mail now")
+    console.lose_next_reply("RUN_SCHEDULE")
+    console.press("Run")
+    expect(console.alert).to_be_visible()
+    console.press("Run")
+    expect(console.dialog).to_have_count(0)
+    eventually(lambda: not server.admin("shop").call("rbs.admin.request.PENDING_WORK")["data"])
+    assert len(mail.calls(DIGEST)) == earlier + 1
 
 
 def test_a_project_without_any_says_where_they_go(console):

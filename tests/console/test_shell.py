@@ -36,6 +36,8 @@ def test_only_the_admin_token_signs_in_and_only_the_tab_keeps_it(visitor, server
     page = visitor.page
     visitor.tolerate("401")
     page.goto(f"{server.url}/console#/shop/limits")
+    visitor.sign_in("\u201ctoken")
+    expect(visitor.alert).to_contain_text("holds the character \u201c")
     visitor.sign_in("not the admin token")
     expect(visitor.alert).to_contain_text("AUTH_FAILED")
     assert page.evaluate("sessionStorage.length") == 0
@@ -85,9 +87,12 @@ def test_the_readme_is_markdown_whose_markup_stays_text(console):
 
 def test_an_empty_project_says_what_is_missing(console):
     missing = {"overview": "readme", "documents": "collections", "roles": "roles", "dead-letters": "dead letters"}
+    missing["backups"] = "backups are configured"
     for page_id, what in missing.items():
         console.open("bare", page_id)
         console.shows(f"No {what}")
+    console.open("bare", "overview")
+    console.shows("There are no backups")
 
 
 def test_a_page_says_when_the_server_is_away_and_recovers(console):

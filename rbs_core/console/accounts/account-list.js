@@ -1,9 +1,16 @@
-import { askToCreate, askToDelete, askToDisable, askToEdit, changeAccount, nameOf } from "/console/accounts/dialogs.js";
-import { h, refill } from "/console/lib/dom.js";
+import {
+  askToCreate,
+  askToDelete,
+  askToDisable,
+  askToEdit,
+  changeAccount,
+  findAccount,
+  nameOf,
+} from "/console/accounts/dialogs.js";
+import { h } from "/console/lib/dom.js";
 import { moment } from "/console/lib/format.js";
-import { compact } from "/console/lib/json.js";
-import { latestOnly, poll } from "/console/lib/polling.js";
-import { button, input } from "/console/ui/forms.js";
+import { poll } from "/console/lib/polling.js";
+import { actionButton, afterEdits, button, input } from "/console/ui/forms.js";
 import { icon } from "/console/ui/icons.js";
 import { createPager } from "/console/ui/pager.js";
 import {
@@ -20,11 +27,11 @@ import {
 } from "/console/ui/parts.js";
 
 const PAGE_SIZE = 25;
-const TYPING_MILLISECONDS = 200;
 // The longest email.
 const MAX_SEARCH_LENGTH = 254;
 
-export function accountList({ api, project, params, signal }) {
+export function accountList(page) {
+  const { api, project, params, remember, signal } = page;
   const [state, errors] = [liveState(), errorSlot()];
   const list = h("div", { class: "card" }, loading());
   const search = input({
@@ -33,11 +40,9 @@ export function accountList({ api, project, params, signal }) {
     placeholder: "Email, username or id",
     maxlength: MAX_SEARCH_LENGTH,
     value: params.get("search"),
-    oninput: searchSoon,
   });
-  const load = latestOnly(read, show);
-  const reload = () => load().then(() => state.show(null), state.show);
-  const pager = createPager(reload);
+  const pager = createPager(page, list, { read, view });
+  const reload = () => pager.load().catch(state.show);
   const columns = [
     { title: "Account", cell: names, kind: "prose" },
     { title: "Roles", cell: ({ roleNames }) => chips(roleNames) },
@@ -45,68 +50,52 @@ export function accountList({ api, project, params, signal }) {
     { title: "Last sign-in", cell: ({ signedInAt }) => (signedInAt ? moment(signedInAt) : muted("Never")) },
     { title: h("span", { class: "unseen" }, "Tools"), cell: tools, kind: "number" },
   ];
-  let [sought, shown, timer] = [search.value.trim(), undefined, undefined];
+  let sought = search.value.trim();
 
-  async function read() {
-    const query = { search: sought || undefined, limit: PAGE_SIZE, _paginationToken: pager.token() };
-    const [page, byId] = await Promise.all([api.core("LIST_ACCOUNTS", query), withId(sought)]);
-    const others = page.data.filter(({ userId }) => userId !== byId[0]?.userId);
-    return { ...page, data: [...byId, ...others] };
+  async function read(_paginationToken) {
+    const query = { search: sought || undefined, limit: PAGE_SIZE, _paginationToken };
+    const isIdSought = sought && !_paginationToken;
+    const [found, byId] = await Promise.all([api.core("LIST_ACCOUNTS", query), isIdSought && findAccount(api, sought)]);
+    if (!byId) return found;
+    return { ...found, data: [byId, ...found.data.filter(({ userId }) => userId !== byId.userId)] };
   }
 
-  async function withId(userId) {
-    if (!userId || pager.token()) return [];
-    return (await api.core("LIST_ACCOUNTS", { userId })).data;
-  }
-
-  function show({ data, _paginationToken }) {
-    // Left alone while nothing changes, so that a dialog can give the focus back to its button.
-    const version = compact([data, sought, pager.token(), Boolean(_paginationToken)]);
-    if (version === shown) return;
-    shown = version;
-    const none = sought
+  function view({ data }) {
+    if (data.length) return records("Accounts", columns, data);
+    return sought
       ? empty("No account matches", "Type the start of an email or a username, or a whole user id.", "user")
       : empty("No accounts", "Users appear here when they sign up, or when you create or import them.", "user");
-    refill(list, data.length ? records("Accounts", columns, data) : none, pager.controls(_paginationToken));
   }
 
-  function searchSoon() {
-    clearTimeout(timer);
-    timer = setTimeout(() => showFirstPage(search.value), TYPING_MILLISECONDS);
-  }
-
-  function showFirstPage(text) {
-    sought = text.trim();
-    pager.reset();
-    return reload();
+  function showFirstPage() {
+    sought = search.value.trim();
+    remember({ search: sought });
+    return pager.restart().catch(state.show);
   }
 
   function showNewest() {
     search.value = "";
-    return showFirstPage("");
+    return showFirstPage();
   }
 
   function tools(account) {
-    const tool = (label, action, kind = "") =>
-      button(label, () => action({ api, project }, account, reload), `small ${kind}`, {
-        "aria-label": `${label} ${nameOf(account)}`,
-      });
-    const toggle = account.disabled ? tool("Enable", () => enable(account)) : tool("Disable", askToDisable);
+    const named = (label) => ({ "aria-label": `${label} ${nameOf(account)}` });
+    const tool = (label, ask, kind = "") =>
+      button(label, () => ask({ api, project }, account, reload), `small ${kind}`, named(label));
+    const toggle = account.disabled
+      ? actionButton("Enable", () => enable(account), errors, "small", named("Enable"))
+      : tool("Disable", askToDisable);
     return h("div", { class: "tools" }, tool("Edit", askToEdit), toggle, tool("Delete", askToDelete, "danger"));
   }
 
   async function enable({ userId }) {
-    errors.show(null);
-    try {
-      await changeAccount(api, userId, { disabled: false });
-      toast("Enabled.");
-      await reload();
-    } catch (error) {
-      errors.show(error);
-    }
+    await changeAccount(api, userId, { disabled: false });
+    toast("Enabled.");
+    await reload();
   }
 
-  poll(signal, 5000, load, state.show);
+  afterEdits(search, () => search.value.trim() === sought || showFirstPage());
+  poll(signal, 5000, pager.load, state.show);
   const create = button([icon("plus"), "New account"], () => askToCreate({ api, project }, showNewest), "primary");
   const header = pageHeader("Users", "The project's accounts, newest first.", state.light, search, create);
   return [header, state.element, errors.element, list];

@@ -1,6 +1,8 @@
+import { ONCE } from "/console/lib/api.js";
 import { h } from "/console/lib/dom.js";
 import { moment } from "/console/lib/format.js";
 import { compact, parseTypedObject, pretty } from "/console/lib/json.js";
+import { merge } from "/console/lib/merge.js";
 import { openDialog } from "/console/ui/dialog.js";
 import { checkbox, field, input, jsonInput } from "/console/ui/forms.js";
 import { chips, code, properties, toast } from "/console/ui/parts.js";
@@ -20,8 +22,8 @@ export function askToCreate({ api, project }, onDone) {
       const account = { ...editor.changes(), userId: userId.value.trim() || undefined };
       if (!account.email && !account.username && !account.userId) throw new Error("Give an email or a username.");
       // PUT_ACCOUNT would change the account that has this id.
-      if (account.userId && (await exists(api, account.userId))) throw new Error("That user id has an account.");
-      await api.core("PUT_ACCOUNT", account);
+      if (account.userId && (await findAccount(api, account.userId))) throw new Error("That user id has an account.");
+      await api.core("PUT_ACCOUNT", account, ONCE);
       toast("Created.");
       await onDone();
     },
@@ -35,12 +37,20 @@ export function askToEdit({ api, project }, account, onDone) {
     Created: moment(account.createdAt),
     Password: account.hasPassword ? "Set" : "None",
   });
+  let warnedOf;
   openDialog({
     title: "Edit account",
     content: [about, editor.element],
     verb: "Save",
     async action() {
-      await changeAccount(api, account.userId, editor.changes());
+      const current = await existingAccount(api, account.userId);
+      const { changes, collisions } = mergeEdit(account, editor.changes(), current);
+      if (collisions.length && compact(collisions) !== warnedOf) {
+        warnedOf = compact(collisions);
+        const list = collisions.map(({ field, theirs }) => `${field} to ${compact(theirs) ?? "nothing"}`).join(", ");
+        throw new Error(`Not saved: meanwhile someone changed ${list}. Save again to keep your values.`);
+      }
+      await api.core("PUT_ACCOUNT", { userId: account.userId, ...changes });
       toast("Saved.");
       await onDone();
     },
@@ -73,6 +83,7 @@ export function askToDelete({ api, project }, account, onDone) {
     verb: "Delete",
     kind: "primary danger",
     async action() {
+      await existingAccount(api, account.userId);
       await api.core("DELETE_ACCOUNT", { userId: account.userId });
       toast("Deleted.");
       await onDone();
@@ -82,12 +93,29 @@ export function askToDelete({ api, project }, account, onDone) {
 
 export async function changeAccount(api, userId, changes) {
   // PUT_ACCOUNT would make it again.
-  if (!(await exists(api, userId))) throw new Error("The account has been deleted.");
+  await existingAccount(api, userId);
   await api.core("PUT_ACCOUNT", { userId, ...changes });
 }
 
-async function exists(api, userId) {
-  return (await api.core("LIST_ACCOUNTS", { userId })).data.length > 0;
+export async function findAccount(api, userId) {
+  return (await api.core("LIST_ACCOUNTS", { userId })).data[0];
+}
+
+async function existingAccount(api, userId) {
+  const account = await findAccount(api, userId);
+  if (!account) throw new Error("The account has been deleted.");
+  return account;
+}
+
+/** A put replaces the roles and the claims whole, so an edit of `base` is applied to those of `current`. */
+function mergeEdit(base, { roleNames, ...edited }, current) {
+  const { merged, collisions } = merge(base, { ...base, ...edited }, current);
+  const changes = Object.fromEntries(Object.keys(edited).map((name) => [name, merged[name]]));
+  if (roleNames) {
+    const kept = current.roleNames.filter((name) => roleNames.includes(name) || !base.roleNames.includes(name));
+    changes.roleNames = [...new Set([...kept, ...roleNames.filter((name) => !base.roleNames.includes(name))])];
+  }
+  return { changes, collisions };
 }
 
 /** changes() gives only what was edited, so that saving cannot undo what the user has changed meanwhile. */

@@ -1,4 +1,6 @@
-import { isCollection, namesOf, parentOf, pathOf } from "/console/documents/paths.js";
+import { fixedPartOf, isCollection, namesOf, parentOf, pathOf } from "/console/documents/paths.js";
+import { isEmpty, readDocument } from "/console/documents/reads.js";
+import { ONCE, ONCE_AND_SLOW } from "/console/lib/api.js";
 import { h } from "/console/lib/dom.js";
 import { parseTypedObject } from "/console/lib/json.js";
 import { go } from "/console/lib/router.js";
@@ -6,7 +8,10 @@ import { openDialog } from "/console/ui/dialog.js";
 import { checkbox, field, input, jsonInput } from "/console/ui/forms.js";
 import { code, toast } from "/console/ui/parts.js";
 
-export function askToCreate({ api, hrefTo }, here) {
+const NOTHING_THERE = "There was nothing to delete.";
+
+export function askToCreate({ api, hrefTo }, shownPath) {
+  const here = fixedPartOf(shownPath);
   const suggested = pathOf([...namesOf(here), ...(isCollection(here) ? [] : ["items"]), "{auto}"]);
   const path = input({ value: suggested, class: "mono", required: true });
   const text = jsonInput("{}", 10);
@@ -16,7 +21,7 @@ export function askToCreate({ api, hrefTo }, here) {
     verb: "Create",
     async action() {
       const data = parseTypedObject(text.value, "The data");
-      const created = await api.core("PUT_DOCUMENT", { path: path.value, data, ifNotExist: true });
+      const created = await api.core("PUT_DOCUMENT", { path: path.value, data, ifNotExist: true }, ONCE);
       toast("Created.");
       go(hrefTo(created.path));
     },
@@ -24,7 +29,7 @@ export function askToCreate({ api, hrefTo }, here) {
 }
 
 /** `shown` is the version on the screen. A newer one is not deleted. */
-export function askToDeleteDocument({ api, hrefTo }, path, shown, onDeleted) {
+export function askToDeleteDocument({ api, hrefUpTo }, path, shown, onDeleted) {
   const recursive = checkbox("Also delete every collection beneath it");
   openDialog({
     title: "Delete this document?",
@@ -32,10 +37,12 @@ export function askToDeleteDocument({ api, hrefTo }, path, shown, onDeleted) {
     verb: "Delete",
     kind: "primary danger",
     async action() {
-      await api.core("DELETE_DOCUMENT", { path, updateToken: shown.updateToken, recursive: recursive.box.checked });
+      const wasThere = await readDocument(api, path);
+      const payload = { path, updateToken: shown.updateToken, recursive: recursive.box.checked };
+      await api.core("DELETE_DOCUMENT", payload, ONCE_AND_SLOW);
       onDeleted();
-      toast("Deleted.");
-      go(hrefTo(parentOf(path)));
+      toast(wasThere ? "Deleted." : "The document was already gone.");
+      go(hrefUpTo(parentOf(path)));
     },
   });
 }
@@ -49,17 +56,19 @@ export function askToDeleteBeneath({ api }, path) {
     kind: "primary danger",
     async action() {
       let _paginationToken = null;
+      let deleted = 0;
       do {
         const page = await api.core("LIST_COLLECTIONS", { path, _paginationToken });
-        for (const collectionPath of page.data) await api.core("DELETE_COLLECTION", { collectionPath });
+        for (const collectionPath of page.data) await api.core("DELETE_COLLECTION", { collectionPath }, ONCE_AND_SLOW);
+        deleted += page.data.length;
         _paginationToken = page._paginationToken;
       } while (_paginationToken);
-      toast("Deleted.");
+      toast(deleted ? "Deleted." : NOTHING_THERE);
     },
   });
 }
 
-export function askToDeleteCollection({ api, hrefTo }, path) {
+export function askToDeleteCollection({ api, hrefUpTo }, path) {
   const typed = input({ class: "mono", required: true });
   openDialog({
     title: "Delete this collection?",
@@ -71,9 +80,10 @@ export function askToDeleteCollection({ api, hrefTo }, path) {
     kind: "primary danger",
     async action() {
       if (typed.value !== path) throw new Error(`That is not ${path}.`);
-      await api.core("DELETE_COLLECTION", { collectionPath: path });
-      toast("Deleted.");
-      go(hrefTo(parentOf(path)));
+      const wasEmpty = await isEmpty(api, path);
+      await api.core("DELETE_COLLECTION", { collectionPath: path }, ONCE_AND_SLOW);
+      toast(wasEmpty ? NOTHING_THERE : "Deleted.");
+      go(hrefUpTo(parentOf(path)));
     },
   });
 }

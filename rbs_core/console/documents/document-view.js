@@ -1,22 +1,27 @@
-// The editor. A save names the version that the edit began from, so it can never replace one that was not shown.
+// The editor. A save merges the edit with the newest version and names that version, so it undoes nobody's change.
 
+import { conflictNotice, mergeEdit } from "/console/documents/conflict.js";
 import { askToDeleteBeneath, askToDeleteDocument } from "/console/documents/dialogs.js";
 import { filePanel } from "/console/documents/file-panel.js";
 import { nameOf } from "/console/documents/paths.js";
-import { fill, h, refill } from "/console/lib/dom.js";
+import { readDocument } from "/console/documents/reads.js";
+import { fill, h } from "/console/lib/dom.js";
 import { moment } from "/console/lib/format.js";
 import { parseTypedObject, pretty } from "/console/lib/json.js";
+import { differences } from "/console/lib/merge.js";
 import { follow, latestOnly } from "/console/lib/polling.js";
 import { button, field, form, jsonInput, submit } from "/console/ui/forms.js";
-import { jsonBlock } from "/console/ui/json-view.js";
 import { badge, card, errorSlot, loading, padded, toast } from "/console/ui/parts.js";
+
+// How often a save merges again, with a document that others keep changing.
+const MAX_SAVE_ATTEMPTS = 5;
 
 // Unsaved edits by project and path, so that a look at another page loses none.
 const drafts = new Map();
 addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
 
 export function documentView(context, path) {
-  const { api, project, href, state } = context;
+  const { api, project, href, hrefTo, state } = context;
   const draftKey = project.projectId + path;
   const draft = drafts.get(draftKey);
   // Both are null for a document that does not exist.
@@ -25,34 +30,28 @@ export function documentView(context, path) {
 
   const errors = errorSlot();
   const text = jsonInput(draft?.text ?? "{}", 16);
-  const [about, conflict, mark] = [h("p", { class: "muted" }), h("div", { class: "slot" }), h("span")];
+  const [about, mark] = [h("p", { class: "muted" }), h("span")];
+  const conflict = conflictNotice(keepEdit, () => startFrom(stored));
   const discarder = button("Discard changes", () => startFrom(stored));
   const remover = button("Delete", remove, "quiet small danger", { hidden: true });
   const data = field("Data", text, "JSON. A top-level null removes its field. Ctrl+Enter saves.");
   const buttons = h("div", { class: "row" }, submit("Save"), discarder);
-  const editor = form(save, errors, about, conflict, data, errors.element, buttons);
+  const editor = form(save, errors, about, conflict.element, data, errors.element, buttons);
   const content = padded(loading());
-  const load = latestOnly(read, receive);
+  const load = latestOnly(() => readDocument(api, path), receive);
   const file = filePanel(context, path, load);
 
   const textOf = (version) => pretty(version?.data ?? {});
   const isEdited = () => text.value !== textOf(base);
   const isBehind = () => base?.updateToken !== stored?.updateToken;
 
-  async function read() {
-    try {
-      return await api.core("DOCUMENT", { path });
-    } catch (error) {
-      if (error.code === "NOT_FOUND") return null;
-      throw error;
-    }
-  }
-
   function receive(version) {
     stored = version;
     if (!editor.isConnected) fill(content, editor);
-    if (isBehind() && !isEdited()) startFrom(stored);
-    else render();
+    if (isBehind() && !isEdited()) return startFrom(stored);
+    // A new file or deadline is no conflict.
+    if (base && stored && !differences(base.data, stored.data).length) base = stored;
+    render();
   }
 
   function startFrom(version) {
@@ -63,6 +62,11 @@ export function documentView(context, path) {
   }
 
   function keepEdit() {
+    try {
+      text.value = pretty(mergeEdit(base, text.value, stored).merged);
+    } catch (error) {
+      return errors.show(error);
+    }
     base = stored;
     errors.show(null);
     render();
@@ -79,23 +83,34 @@ export function documentView(context, path) {
   }
 
   async function save() {
-    const typed = text.value;
-    const fields = parseTypedObject(typed, "The data");
-    // A put merges, so a field that was taken out must be sent as null.
-    const cleared = Object.fromEntries(Object.keys(base?.data ?? {}).map((name) => [name, null]));
-    const condition = base ? { updateToken: base.updateToken } : { ifNotExist: true };
-    try {
-      const meta = await api.core("PUT_DOCUMENT", { path, data: { ...cleared, ...fields }, ...condition });
-      stored = { ...meta, data: Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null)) };
-    } catch (error) {
-      if (error.status !== 409) throw error;
-      await load();
-      throw new Error("Not saved: the document changed while you were editing it.");
+    const [typed, from] = [text.value, base];
+    const saved = await putMerged(from, typed);
+    const hasOthersChanges = differences(withoutNulls(parseTypedObject(typed, "The data")), saved.data).length > 0;
+    stored = saved;
+    if (text.value === typed) startFrom(saved);
+    // What was typed meanwhile is an edit of what was sent, which may lack others' changes.
+    else base = hasOthersChanges ? { data: parseTypedObject(typed, "The data") } : saved;
+    toast(hasOthersChanges ? "Saved, and merged with the changes made meanwhile." : "Saved.");
+    await load().catch(state.show);
+  }
+
+  /** Stores the edit over the newest version, unless they collide, and gives what was stored. */
+  async function putMerged(from, typed) {
+    let newest = stored;
+    for (let attempt = 0; attempt < MAX_SAVE_ATTEMPTS; attempt++) {
+      const { merged, collisions } = mergeEdit(from, typed, newest);
+      if (collisions.length || (from && !newest)) break;
+      const data = withoutNulls(merged);
+      const condition = newest ? { updateToken: newest.updateToken } : { ifNotExist: true };
+      try {
+        return { ...(await api.core("PUT_DOCUMENT", { path, data, replace: true, ...condition })), data };
+      } catch (error) {
+        if (error.status !== 409) throw error;
+      }
+      newest = await readDocument(api, path);
     }
-    if (text.value === typed) startFrom(stored);
-    else keepEdit();
-    toast("Saved.");
     await load();
+    throw new Error("Not saved: the document changed while you were editing it.");
   }
 
   function render() {
@@ -104,7 +119,6 @@ export function documentView(context, path) {
       : "This document does not exist. Save to create it. Collections can lie beneath it all the same.";
     remover.textContent = base ? "Delete" : "Delete what is beneath";
     remover.hidden = false;
-    refill(conflict, isBehind() && conflictNotice(stored, keepEdit, () => startFrom(stored)));
     file.show(stored);
     noteEdit();
   }
@@ -114,6 +128,7 @@ export function documentView(context, path) {
     else forget();
     fill(mark, isEdited() && badge("Unsaved", "warn"));
     discarder.hidden = !isEdited();
+    conflict.update(isBehind() ? { base, text: text.value, stored } : null);
   }
 
   text.addEventListener("input", noteEdit);
@@ -122,23 +137,13 @@ export function documentView(context, path) {
     state.show(error);
   });
   const rules = h("a", { class: "button quiet small", href: href("rules", { path }) }, "Check access");
-  return card(nameOf(path), [content, file.element], mark, rules, remover);
+  const history = h("a", { class: "button quiet small", href: hrefTo(path, [["view", "history"]]) }, "History");
+  return card(nameOf(path), [content, file.element], mark, history, rules, remover);
 }
+
+const withoutNulls = (data) => Object.fromEntries(Object.entries(data).filter(([, value]) => value !== null));
 
 function timesOf({ createdAt, updatedAt, expiresAt }) {
   const times = `Created ${moment(createdAt)} · Updated ${moment(updatedAt)}`;
   return expiresAt ? `${times} · Expires ${moment(expiresAt)}` : times;
-}
-
-function conflictNotice(stored, onKeep, onTake) {
-  const news = stored ? "This document changed while you were editing. It now holds:" : "This document was deleted.";
-  const keep = button("Keep my edit", onKeep, "small");
-  const take = button(stored ? "Take the newer version" : "Drop my edit", onTake, "small");
-  return h(
-    "div",
-    { class: "notice warn stack tight", role: "alert" },
-    h("strong", {}, news),
-    stored && jsonBlock(stored.data),
-    h("div", { class: "row" }, take, keep),
-  );
 }

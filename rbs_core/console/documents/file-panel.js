@@ -3,7 +3,7 @@
 import { fill, h } from "/console/lib/dom.js";
 import { count } from "/console/lib/format.js";
 import { openDialog } from "/console/ui/dialog.js";
-import { button, field } from "/console/ui/forms.js";
+import { actionButton, button, field } from "/console/ui/forms.js";
 import { code, errorSlot, muted, properties, toast } from "/console/ui/parts.js";
 
 const MAX_IMAGE_BYTES = 20 << 20;
@@ -29,7 +29,7 @@ export function filePanel({ api, project }, path, onUploaded) {
     errors.show(null);
     const preview = h("div", { class: "preview" });
     const uploader = button(file ? "Replace file" : "Upload a file", askToUpload, "small");
-    const downloader = file && button("Download", () => download(file).catch(errors.show), "small");
+    const downloader = file && actionButton("Download", () => download(file), errors, "small");
     fill(element, file && [factsOf(file), preview], errors.element, h("div", { class: "row" }, downloader, uploader));
     if (file) previewOf(file).then((content) => fill(preview, content), errors.show);
   }
@@ -39,7 +39,6 @@ export function filePanel({ api, project }, path, onUploaded) {
   }
 
   async function download({ name }) {
-    errors.show(null);
     h("a", { href: await signedUrl(60), download: name }).click();
   }
 

@@ -1,76 +1,88 @@
+import { filterEditor } from "/console/documents/filter-editor.js";
 import { h } from "/console/lib/dom.js";
-import { compact, parse } from "/console/lib/json.js";
-import { button, checkbox, form, input, select, submit } from "/console/ui/forms.js";
+import { button, checkbox, field, form, input, submit } from "/console/ui/forms.js";
 import { icon } from "/console/ui/icons.js";
 
-const OPERATORS = ["EQ", "NE", "GT", "GTE", "LT", "LTE", "IN", "NIN", "EX", "CONTAINS", "STARTS_WITH"];
+const MAX_ORDER_FIELDS = 4;
 
-/** Edits the where, search and orderBy of a query. Its filters must all hold, or any one of them. */
-export function queryForm({ where = {}, search, orderBy }, errors, onRun) {
-  const isAny = Array.isArray(where.OR);
-  const conditions = new Set();
-  const rows = h("div", { class: "stack tight slot" });
-  const any = checkbox("Match any", isAny);
-  const words = input({ value: search, "aria-label": "Search", placeholder: "Search for words" });
-  const [firstKey] = [orderBy].flat();
-  const order = input({ value: firstKey?.field, "aria-label": "Order by", placeholder: "Order by a field" });
-  const descending = checkbox("Descending", firstKey?.descending);
-  const adder = button([icon("plus"), "Add filter"], () => add().field.focus());
+/** Edits a query, and what a count of it adds. Calls onRun(query, isCounted). */
+export function queryForm(query, errors, onRun) {
+  const filters = filterEditor(query.where ?? {}, () => element.requestSubmit());
+  const order = orderEditor(query.orderBy);
+  const search = input({ value: query.search, "aria-label": "Search", placeholder: "Search for words" });
+  const [select, sum, groupBy] = [query.select, query.sum, query.groupBy].map(namesInput);
+  const [runner, counter] = [submit("Run query", ""), submit("Count", "")];
 
-  function add(name, operatorName, value) {
-    const field = input({ value: name, "aria-label": "Field", placeholder: "Field", required: true });
-    const operator = select(OPERATORS, { value: operatorName, "aria-label": "Operator" });
-    const operand = input({ value: compact(value), "aria-label": "Value", placeholder: 'Text, 5, true or ["a", "b"]' });
-    const remover = button(icon("cross"), remove, "quiet", { "aria-label": "Remove filter" });
-    const row = h("div", { class: "filter" }, field, operator, operand, remover);
-    const condition = { field, operator, operand };
-
-    function remove() {
-      conditions.delete(condition);
-      row.remove();
-      adder.focus();
-      element.requestSubmit();
-    }
-
-    conditions.add(condition);
-    rows.append(row);
-    return condition;
+  function run(submitter) {
+    const asked = {
+      where: filters.read(),
+      search: search.value || undefined,
+      orderBy: order.read(),
+      select: namesIn(select),
+      sum: namesIn(sum),
+      groupBy: groupBy.value.trim() || undefined,
+    };
+    return onRun(asked, submitter === counter);
   }
 
-  function allOf() {
-    const tests = new Map();
-    for (const { field, operator, operand } of conditions) {
-      const others = tests.get(field.value) ?? {};
-      if (operator.value in others) throw new Error(`There are two ${operator.value} filters on ${field.value}.`);
-      tests.set(field.value, { ...others, [operator.value]: jsonOrText(operand.value) });
-    }
-    return Object.fromEntries(tests);
-  }
-
-  function anyOf() {
-    const side = ({ field, operator, operand }) => ({ [field.value]: { [operator.value]: jsonOrText(operand.value) } });
-    return conditions.size ? { OR: [...conditions].map(side) } : {};
-  }
-
-  function run() {
-    const ordering = order.value ? { field: order.value, descending: descending.box.checked } : undefined;
-    return onRun({ where: any.box.checked ? anyOf() : allOf(), search: words.value || undefined, orderBy: ordering });
-  }
-
-  for (const [name, tests] of (isAny ? where.OR : [where]).flatMap(Object.entries)) {
-    if (Array.isArray(tests)) continue; // A nested OR or AND, typed into the address, has no row.
-    for (const [operatorName, value] of Object.entries(tests)) add(name, operatorName, value);
-  }
-  const tools = h("div", { class: "row" }, adder, any.element, words, order, descending.element, submit("Run query", ""));
-  const element = form(run, errors, rows, tools, errors.element);
+  const more = h(
+    "details",
+    { open: Boolean(filters.hasNested || query.select || query.sum || query.groupBy) },
+    h("summary", {}, "More options"),
+    h(
+      "div",
+      { class: "stack tight" },
+      h(
+        "div",
+        { class: "columns" },
+        field("Select", select, "The fields to show, with commas between them."),
+        field("Sum", sum, "The fields that Count adds up."),
+        field("Group by", groupBy, "The field by which Count groups."),
+      ),
+      filters.nested,
+    ),
+  );
+  const element = form(
+    run,
+    errors,
+    filters.rows,
+    h("div", { class: "row" }, filters.tools, search),
+    h("div", { class: "row" }, order.element, h("div", { class: "row last" }, runner, counter)),
+    more,
+    errors.element,
+  );
   element.classList.add("query", "tight");
   return element;
 }
 
-function jsonOrText(text) {
-  try {
-    return parse(text);
-  } catch {
-    return text;
+/** A key whose field is left empty is passed over. */
+function orderEditor(orderBy) {
+  const keys = [];
+  const adder = button([icon("plus"), "Then by"], () => add().focus(), "quiet");
+  const element = h("div", { class: "row" }, adder);
+
+  function add(key) {
+    const label = keys.length ? "Then by" : "Order by";
+    const name = input({ value: key?.field, "aria-label": label, placeholder: `${label} a field` });
+    const descending = checkbox("Descending", key?.descending);
+    keys.push(() => ({ field: name.value.trim(), descending: descending.box.checked }));
+    adder.before(h("div", { class: "row" }, name, descending.element));
+    adder.hidden = keys.length >= MAX_ORDER_FIELDS;
+    return name;
   }
+
+  function read() {
+    const named = keys.map((key) => key()).filter((key) => key.field);
+    return named.length ? named : undefined;
+  }
+
+  for (const key of [orderBy].flat()) add(key);
+  return { element, read };
+}
+
+const namesInput = (names = []) => input({ value: [names].flat().join(", ") });
+
+function namesIn({ value }) {
+  const names = value.split(",").map((name) => name.trim());
+  return names.some(Boolean) ? names.filter(Boolean) : undefined;
 }

@@ -1,10 +1,9 @@
 // The calls to the server.
 
-import { compact, parse } from "/console/lib/json.js";
+import { accepted, CallError, put, request } from "/console/lib/http.js";
+import { compact } from "/console/lib/json.js";
 
 const TOKEN_KEY = "rbs-admin-token";
-// Longer than a service's usual time limit, so that the server's own answer comes first.
-const PATIENCE_MILLISECONDS = 60_000;
 
 export const session = {
   get token() {
@@ -14,47 +13,56 @@ export const session = {
   end: () => sessionStorage.removeItem(TOKEN_KEY),
 };
 
-export class CallError extends Error {
-  constructor(message, status, code) {
-    super(message);
-    this.status = status;
-    this.code = code;
-  }
+export async function listProjects(token) {
+  return accepted(await request("/admin/projects", { token })).data;
 }
 
-export async function listProjects(token) {
-  return accepted(await request("/admin/projects", token)).data;
-}
+/** The options for a call that must take effect once, though its reply is lost and the reader repeats it. */
+export const ONCE = { isOnce: true };
+/** As ONCE, for a call that may take minutes. */
+export const ONCE_AND_SLOW = { isOnce: true, isPatient: true };
 
 export class ProjectApi {
   #onRefusedToken;
+  // The Idempotency-Key of each call whose outcome is not known, by its address and body.
+  #unsettled = new Map();
 
   constructor(projectId, onRefusedToken) {
     this.projectId = projectId;
     this.#onRefusedToken = onRefusedToken;
   }
 
-  admin(name, payload) {
-    return this.#call(`rbs.admin.request.${name}`, payload);
+  admin(name, payload, options) {
+    return this.#call(`rbs.admin.request.${name}`, payload, options);
   }
 
-  core(name, payload) {
-    return this.#call(`rbs.core.request.${name}`, payload);
+  core(name, payload, options) {
+    return this.#call(`rbs.core.request.${name}`, payload, options);
   }
 
   /** The reply as it came, also when it is a refusal. */
-  send({ route, token }, action, payload, query = {}) {
+  async send({ route, token }, action, payload, { query = {}, isOnce, isPatient } = {}) {
     const isGet = action.split(".")[2] === "get";
-    const search = new URLSearchParams(isGet ? { ...query, data: base64(compact(payload)) } : query);
+    const body = compact(payload);
+    const search = new URLSearchParams(isGet ? { ...query, data: base64(body) } : query);
     const path = `/${route}/action/${encodeURIComponent(this.projectId)}/${encodeURIComponent(action)}`;
-    return request(search.size ? `${path}?${search}` : path, token, isGet ? undefined : compact(payload));
+    const url = search.size ? `${path}?${search}` : path;
+    if (isGet) return request(url, { token });
+    if (!isOnce) return request(url, { token, body, isPatient });
+
+    const idempotencyKey = this.#unsettled.get(url + body) ?? randomKey();
+    this.#unsettled.set(url + body, idempotencyKey);
+    const reply = await request(url, { token, body, idempotencyKey, isPatient });
+    const isSettled = reply.status < 500 && reply.body?.errorCode !== "IN_PROGRESS";
+    if (isSettled) this.#unsettled.delete(url + body);
+    return reply;
   }
 
   /** Makes a File the file of a document. It has no time limit, and `onProgress` is told the share that is sent. */
   async upload(path, file, query, onProgress, signal) {
     const names = (this.projectId + path).split("/").map(encodeURIComponent);
     const url = `/admin/file/${names.join("/")}?${new URLSearchParams(query)}`;
-    return this.#responseIn(await put(url, file, onProgress, signal));
+    return this.#responseIn(await put(url, session.token, file, onProgress, signal));
   }
 
   /** The route and token for one of the caller picker's choices. A user gets a new login each time. */
@@ -65,8 +73,8 @@ export class ProjectApi {
     return signIn("auth", await this.core("GENERATE_CUSTOM_TOKEN", { userId, roleNames: roles, claims }));
   }
 
-  async #call(action, payload = {}) {
-    return this.#responseIn(await this.send({ route: "admin", token: session.token }, action, payload));
+  async #call(action, payload = {}, options = {}) {
+    return this.#responseIn(await this.send({ route: "admin", token: session.token }, action, payload, options));
   }
 
   #responseIn(reply) {
@@ -82,46 +90,8 @@ async function signIn(endpoint, query) {
   return { route: "user", token: accessToken };
 }
 
-async function request(url, token, body) {
-  const options = {
-    method: body === undefined ? "GET" : "POST",
-    headers: token ? { authorization: `Bearer ${token}` } : {},
-    body,
-    cache: "no-store",
-    signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
-  };
-  try {
-    const response = await fetch(url, options);
-    const isJson = response.headers.get("content-type")?.includes("json");
-    const content = await response.blob();
-    const { status, headers } = response;
-    return { status, headers, size: content.size, body: isJson ? parse(await content.text()) : undefined };
-  } catch {
-    throw new CallError("The server cannot be reached, or did not answer.", 0);
-  }
-}
-
-// fetch cannot tell how much it has sent.
-function put(url, file, onProgress, signal) {
-  return new Promise((resolve, reject) => {
-    const call = new XMLHttpRequest();
-    call.open("PUT", url);
-    call.setRequestHeader("authorization", `Bearer ${session.token}`);
-    call.upload.onprogress = ({ loaded, total }) => onProgress(total ? loaded / total : 1);
-    call.onload = () => {
-      const isJson = call.getResponseHeader("content-type")?.includes("json");
-      resolve({ status: call.status, body: isJson ? parse(call.responseText) : undefined });
-    };
-    call.onerror = call.onabort = () => reject(new CallError("The upload broke off.", 0));
-    signal.addEventListener("abort", () => call.abort());
-    call.send(file);
-  });
-}
-
-function accepted({ status, body }) {
-  if (status === 200 && body !== undefined) return body;
-  throw new CallError(body?.message ?? `The server answered with the status ${status}.`, status, body?.errorCode);
-}
+// crypto.randomUUID is missing on a page that is served over plain HTTP.
+const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 function base64(text) {
   return btoa(Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join(""));

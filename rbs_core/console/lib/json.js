@@ -4,7 +4,7 @@ export const keepsNumbersExact = "rawJSON" in JSON;
 
 /** A number that would not be written back the same becomes raw JSON, which JSON.stringify writes as it is. */
 export function parse(text) {
-  return JSON.parse(text, (key, value, { source }) =>
+  return JSON.parse(text, (_key, value, { source }) =>
     typeof value === "number" && String(value) !== source ? JSON.rawJSON(source) : value,
   );
 }

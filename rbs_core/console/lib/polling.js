@@ -10,10 +10,15 @@ export async function poll(signal, milliseconds, task, onState) {
       onState(error);
       if (error.status === 400) return; // Asking again would give the same.
     }
-    await new Promise((resolve) => setTimeout(resolve, milliseconds));
-    if (document.hidden) {
-      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
-    }
+    await pause(milliseconds);
+  }
+}
+
+/** Waits that long, and then until the tab is visible. */
+export async function pause(milliseconds) {
+  await new Promise((resolve) => setTimeout(resolve, milliseconds));
+  if (document.hidden) {
+    await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
   }
 }
 

@@ -7,12 +7,27 @@ export function currentRoute() {
 }
 
 export function hrefOf(projectId, pageId, query = {}) {
-  const search = new URLSearchParams(query).toString().replaceAll("%2F", "/");
-  return `#/${projectId}/${pageId}${search && `?${search}`}`;
+  return `#/${projectId}/${pageId}${searchOf(query)}`;
 }
 
 export function go(href) {
   location.hash = href;
+}
+
+/** Sets parameters of the open page's address, so that Back and a reload find its state. An empty one is removed. */
+export function remember(changes) {
+  const [path] = location.hash.split("?");
+  const { params } = currentRoute();
+  for (const [name, values] of Object.entries(changes)) {
+    params.delete(name);
+    for (const value of [values].flat().filter(Boolean)) params.append(name, value);
+  }
+  history.replaceState(null, "", (path || "#") + searchOf(params));
+}
+
+function searchOf(query) {
+  const search = new URLSearchParams(query).toString().replaceAll("%2F", "/");
+  return search && `?${search}`;
 }
 
 // The browser percent-encodes what is not ASCII.

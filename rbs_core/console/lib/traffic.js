@@ -13,6 +13,7 @@ export function sampleBetween(before, after) {
     calls: rate("calls"),
     refusals: rate("refusals"),
     errors: rate("errors"),
+    failedDeliveries: rate("failedDeliveries"),
     median: percentile(0.5, counts, bounds),
     slow: percentile(0.95, counts, bounds),
   };

@@ -1,5 +1,7 @@
-// A page is a function of {api, project, params, href, signal} that gives its nodes.
+// A page is a function of {api, project, version, params, href, remember, signal} that gives its nodes.
 
+import { backupsPage } from "/console/pages/backups.js";
+import { configurationPage } from "/console/pages/configuration.js";
 import { deadLettersPage } from "/console/pages/dead-letters.js";
 import { documentsPage } from "/console/pages/documents.js";
 import { limitsPage } from "/console/pages/limits.js";
@@ -24,4 +26,6 @@ export const PAGES = [
   { id: "schedules", title: "Schedules", icon: "clock", render: schedulesPage },
   { id: "dead-letters", title: "Dead letters", icon: "inbox", render: deadLettersPage },
   { id: "users", title: "Users", icon: "user", render: usersPage },
+  { id: "backups", title: "Backups", icon: "archive", render: backupsPage },
+  { id: "configuration", title: "Configuration", icon: "sliders", render: configurationPage },
 ];

@@ -1,10 +1,10 @@
 import { fill, h } from "/console/lib/dom.js";
 import { count } from "/console/lib/format.js";
-import { poll } from "/console/lib/polling.js";
-import { sampleBetween } from "/console/lib/traffic.js";
-import { chart, WINDOW_MILLISECONDS } from "/console/ui/chart.js";
+import { watchTraffic } from "/console/lib/traffic-recorder.js";
+import { backupWarning } from "/console/pages/backups.js";
+import { chart } from "/console/ui/chart.js";
 import { markdown } from "/console/ui/markdown.js";
-import { card, empty, liveState, padded, pageHeader, properties } from "/console/ui/parts.js";
+import { card, code, empty, liveState, padded, pageHeader, properties } from "/console/ui/parts.js";
 
 const CHARTS = [
   { title: "Calls", unit: "/s", series: [{ key: "calls", label: "All actions", tone: "accent" }] },
@@ -14,6 +14,7 @@ const CHARTS = [
     series: [
       { key: "refusals", label: "Refused (4xx)", tone: "warn" },
       { key: "errors", label: "Failed (5xx)", tone: "bad" },
+      { key: "failedDeliveries", label: "Failed deliveries", tone: "accent" },
     ],
   },
   {
@@ -26,35 +27,20 @@ const CHARTS = [
   },
 ];
 
-// By project, so that the charts are still there after a visit to another page.
-const histories = new Map();
-
-export function overviewPage({ api, project, href, signal }) {
+export function overviewPage(page) {
+  const { api, project, version, href, signal } = page;
   const state = liveState();
   const charts = h("div", { class: "charts" });
-  const totals = h("div");
-  let samples = histories.get(project.projectId) ?? [];
-  let before;
+  const allTime = h("div");
 
-  async function measure() {
-    const now = await api.admin("STATS");
-    if (signal.aborted) return;
-    // The first sample of a visit has no values, which breaks the lines where nothing was measured.
-    samples.push(before ? sampleBetween(before, now) : { time: now.time });
-    before = now;
-    samples = samples.filter((sample) => now.time - sample.time <= WINDOW_MILLISECONDS);
-    histories.set(project.projectId, samples);
-    drawCharts();
-    fill(totals, properties({ Calls: count(now.calls), Refused: count(now.refusals), Failed: count(now.errors) }));
-  }
-
-  function drawCharts() {
-    const drawn = CHARTS.map((each) => chart(each, samples));
-    fill(charts, drawn);
-  }
-
-  drawCharts();
-  poll(signal, 2000, measure, state.show);
+  watchTraffic(api, signal, ({ samples, totals, error }) => {
+    state.show(error);
+    fill(
+      charts,
+      CHARTS.map((each) => chart(each, samples)),
+    );
+    fill(allTime, totals && totalsView(totals));
+  });
 
   const readme = project.readmeMd
     ? padded(markdown(project.readmeMd))
@@ -66,12 +52,23 @@ export function overviewPage({ api, project, href, signal }) {
     Definitions: counted(project.accessDefinitions, "roles"),
     Services: counted(project.services, "services"),
     Indexes: count(project.indexes.length) + building,
+    Version: h("a", { href: href("configuration") }, code(version)),
   });
-  const figures = [card("All time", padded(totals)), card("Template", padded(template))];
+  const figures = [card("All time", padded(allTime)), card("Template", padded(template))];
   return [
     pageHeader(project.alias || project.projectId, `Project ${project.projectId}`, state.light),
     state.element,
+    backupWarning(page),
     charts,
     h("div", { class: "overview" }, card("Readme", readme), h("div", { class: "stack figures" }, figures)),
   ];
+}
+
+function totalsView({ calls, refusals, errors, failedDeliveries }) {
+  return properties({
+    Calls: count(calls),
+    Refused: count(refusals),
+    Failed: count(errors),
+    "Failed deliveries": count(failedDeliveries),
+  });
 }

@@ -1,29 +1,45 @@
-import { fill, h } from "/console/lib/dom.js";
+import { h } from "/console/lib/dom.js";
 import { parseTypedObject } from "/console/lib/json.js";
+import { answerSlot } from "/console/ui/answer.js";
 import { callerPicker } from "/console/ui/caller-picker.js";
 import { explanationView } from "/console/ui/explanation.js";
-import { field, form, input, jsonInput, select, submit } from "/console/ui/forms.js";
+import { afterEdits, field, form, input, jsonInput, select, submit } from "/console/ui/forms.js";
 import { card, empty, errorSlot, padded, pageHeader } from "/console/ui/parts.js";
 
 const OPERATIONS = ["read", "list", "create", "update", "write", "delete", "expire"];
 const PUTS = ["create", "update", "write", "expire"];
 
-export function rulesPage({ api, project, params }) {
+export function rulesPage(page) {
+  const { api, params, remember } = page;
   const errors = errorSlot();
-  const caller = callerPicker(project, ["user", "anonymous", "service", "nobody"]);
-  const operation = select(OPERATIONS, { onchange: () => (dataField.hidden = !PUTS.includes(operation.value)) });
+  const caller = callerPicker(page, ["user", "anonymous", "service", "nobody"]);
+  const chosen = OPERATIONS.find((each) => each === params.get("operation"));
+  const operation = select(OPERATIONS, { value: chosen, onchange: showFields });
   const path = input({ class: "mono", required: true, placeholder: "/users/u1", value: params.get("path") });
-  const [data, options, documents] = [jsonInput("{}", 4), jsonInput("{}", 2), jsonInput("{}", 4)];
+  const data = jsonInput(params.get("data") ?? "{}", 4);
+  const options = jsonInput(params.get("options") ?? "{}", 2);
+  const documents = jsonInput(params.get("documents") ?? "{}", 4);
   const dataField = h(
     "div",
     { class: "stack" },
     field("Data", data, "What the put sends."),
     field("Rest of the put", options, "Its update, increment, replace, ttlInSeconds, whileConnected or file."),
   );
-  const answer = h("div", { class: "stack", "aria-live": "polite" }, noAnswer());
+  const answer = answerSlot(noAnswer);
+
+  function showFields() {
+    dataField.hidden = !PUTS.includes(operation.value);
+  }
+
+  function keepQuestion() {
+    const texts = Object.entries({ operation, path, data, options, documents });
+    remember({
+      ...caller.state(),
+      ...Object.fromEntries(texts.map(([name, { value }]) => [name, value !== "{}" && value])),
+    });
+  }
 
   async function explain() {
-    fill(answer, noAnswer());
     const explanation = await api.admin("EXPLAIN", {
       ...(dataField.hidden ? {} : parseTypedObject(options.value, "The rest of the put")),
       caller: askerOf(caller.read()),
@@ -32,25 +48,26 @@ export function rulesPage({ api, project, params }) {
       data: dataField.hidden ? {} : parseTypedObject(data.value, "The data"),
       documents: parseTypedObject(documents.value, "Documents"),
     });
-    fill(answer, explanationView(explanation));
-    answer.firstChild.scrollIntoView({ block: "nearest" });
+    return explanationView(explanation);
   }
 
-  dataField.hidden = true;
+  showFields();
   const supposed = field("Documents", documents, "From a path to its data. These stand in for the stored ones.");
   const question = form(
-    explain,
+    () => answer.ask(explain),
     errors,
     caller.element,
     h("div", { class: "pair uneven" }, field("Operation", operation), field("Path", path)),
     dataField,
-    h("details", {}, h("summary", {}, "Suppose other documents"), supposed),
+    h("details", { open: params.has("documents") }, h("summary", {}, "Suppose other documents"), supposed),
     errors.element,
     h("div", { class: "row" }, submit("Explain")),
   );
+  question.addEventListener("input", answer.outdate);
+  afterEdits(question, keepQuestion);
   return [
     pageHeader("Rules", "Why a caller may or may not do something at a path. Nothing is written."),
-    h("div", { class: "halves lopsided" }, card("Question", padded(question)), answer),
+    h("div", { class: "halves lopsided" }, card("Question", padded(question)), answer.element),
   ];
 }
 

@@ -1,10 +1,22 @@
+import { ONCE } from "/console/lib/api.js";
 import { h, refill } from "/console/lib/dom.js";
-import { moment } from "/console/lib/format.js";
 import { compact } from "/console/lib/json.js";
 import { latestOnly, poll } from "/console/lib/polling.js";
 import { openDialog } from "/console/ui/dialog.js";
 import { button } from "/console/ui/forms.js";
-import { badge, code, empty, liveState, loading, muted, pageHeader, records, toast } from "/console/ui/parts.js";
+import {
+  badge,
+  code,
+  empty,
+  hint,
+  liveState,
+  loading,
+  muted,
+  pageHeader,
+  records,
+  time,
+  toast,
+} from "/console/ui/parts.js";
 
 export function schedulesPage({ api, signal }) {
   const state = liveState();
@@ -39,9 +51,9 @@ export function schedulesPage({ api, signal }) {
       content: h("p", {}, code(serviceId), " gets one extra run of ", code(id), ". Its due times stay as they are."),
       verb: "Run",
       async action() {
-        await api.admin("RUN_SCHEDULE", { serviceId, id });
+        await api.admin("RUN_SCHEDULE", { serviceId, id }, ONCE);
         toast("The run is queued.");
-        await load();
+        await load().catch(state.show);
       },
     });
   }
@@ -50,9 +62,6 @@ export function schedulesPage({ api, signal }) {
   const lead = "What core runs by the clock. Times are shown in this browser's time zone.";
   return [pageHeader("Schedules", lead, state.light), state.element, list];
 }
-
-const hint = (text) => h("p", { class: "hint" }, text);
-const time = (text) => h("time", { datetime: text }, moment(text));
 
 function lastStatus({ lastAt, lastStatus }) {
   if (lastStatus === null) return lastAt ? badge("Waiting") : muted("–");

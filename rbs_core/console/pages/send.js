@@ -1,44 +1,56 @@
+import { ONCE } from "/console/lib/api.js";
 import { fill, h } from "/console/lib/dom.js";
 import { count, duration } from "/console/lib/format.js";
 import { isObject, parseTyped, pretty } from "/console/lib/json.js";
 import { exampleOf, fieldsOf } from "/console/lib/schema.js";
+import { actionAccess } from "/console/ui/action-access.js";
+import { answerSlot } from "/console/ui/answer.js";
 import { callerPicker } from "/console/ui/caller-picker.js";
-import { field, form, input, jsonInput, submit } from "/console/ui/forms.js";
+import { afterEdits, field, form, input, jsonInput, submit } from "/console/ui/forms.js";
 import { foldedJson, jsonBlock } from "/console/ui/json-view.js";
-import { badge, card, code, empty, errorSlot, loading, muted, padded, pageHeader, table } from "/console/ui/parts.js";
+import { badge, card, code, empty, errorSlot, muted, padded, pageHeader, table } from "/console/ui/parts.js";
 
+// A longer payload is not kept in the address.
+const MAX_KEPT_LENGTH = 100_000;
 // These need more than the fields that their schemas require.
 const EXAMPLES = {
   "rbs.core.request.PUT_DOCUMENT": { path: "", data: {} },
   "rbs.core.request.WRITE_BATCH": { writes: [{ put: { path: "", data: {} } }] },
   "rbs.core.request.GENERATE_CUSTOM_TOKEN": { userId: "", roleNames: [""] },
 };
+const OPTIONS = ["targetServiceId", "relatedUserId"];
 const FIELD_COLUMNS = [
   { title: "Field", cell: ({ name, isRequired }) => [code(name), " ", isRequired && badge("required")] },
   { title: "Type", cell: ({ type, description }) => [code(type), h("p", { class: "hint" }, description)] },
 ];
 
-export function sendPage({ api, project, params }) {
+export function sendPage(page) {
+  const { api, project, params, remember } = page;
   const known = knownActions(project);
   const errors = errorSlot();
-  const caller = callerPicker(project, ["admin", "user", "anonymous", "nobody"]);
+  const caller = callerPicker(page, ["admin", "user", "anonymous", "nobody"]);
   const chooser = actionChooser(known, () => startFrom(known[chooser.value]));
   const action = input({ class: "mono", required: true, placeholder: "company.model.request.NAME", oninput: onTyped });
-  const payload = jsonInput("{}", 7);
-  const options = { targetServiceId: input(), relatedUserId: input() };
+  const payload = jsonInput(params.get("payload") ?? "{}", 7);
+  const options = OPTIONS.map((name) => [name, input({ value: params.get(name) })]);
   const schema = h("div");
-  const reply = h("div", { "aria-live": "polite" }, noReply());
-  let untouched = payload.value;
+  const access = actionAccess(api);
+  const reply = answerSlot(noReply);
+  const entryOf = () => known.find((each) => each.action === action.value.trim());
+  const optionValues = () => options.map(([name, control]) => [name, control.value.trim()]);
+  let untouched = params.has("payload") ? null : payload.value;
 
   function startFrom(entry) {
+    if (entry) {
+      action.value = entry.action;
+      payload.value = pretty(entry.example ?? exampleOf(entry.input));
+      untouched = payload.value;
+    }
     describe(entry);
-    if (!entry) return;
-    action.value = entry.action;
-    untouched = payload.value = pretty(entry.example ?? exampleOf(entry.input));
   }
 
   function onTyped() {
-    const entry = known.find((each) => each.action === action.value);
+    const entry = entryOf();
     if (payload.value === untouched) startFrom(entry);
     else describe(entry);
   }
@@ -46,40 +58,54 @@ export function sendPage({ api, project, params }) {
   function describe(entry) {
     chooser.value = entry ? known.indexOf(entry) : "";
     fill(schema, entry && schemaCard(entry));
+    access.describe(action.value.trim());
   }
 
   async function send() {
-    const [who, body] = [caller.read(), parseTyped(payload.value, "The payload")];
-    const given = Object.entries(options).filter(([, control]) => control.value);
-    const query = Object.fromEntries(given.map(([name, control]) => [name, control.value]));
-    fill(reply, loading());
-    try {
-      const credentials = await api.credentialsOf(who);
-      const began = performance.now();
-      const answer = await api.send(credentials, action.value.trim(), body, query);
-      fill(reply, replyView(answer, Math.round(performance.now() - began)));
-      reply.scrollIntoView({ block: "nearest" });
-    } catch (error) {
-      fill(reply, noReply());
-      throw error;
-    }
+    const [name, who, body] = [action.value.trim(), caller.read(), parseTyped(payload.value, "The payload")];
+    const query = Object.fromEntries(optionValues().filter(([, value]) => value));
+    const credentials = await api.credentialsOf(who);
+    const began = performance.now();
+    const answer = await api.send(credentials, name, body, { ...ONCE, query });
+    return replyView(answer, Math.round(performance.now() - began));
+  }
+
+  function keepRequest() {
+    // The browser's history must not get a password or a token.
+    const isSecret = entryOf()?.isPrivate || /password|secret|(access|refresh|custom)Token/i.test(payload.value);
+    const isKept = !isSecret && payload.value.length <= MAX_KEPT_LENGTH;
+    const fields = { action: action.value, payload: isKept && payload.value, ...Object.fromEntries(optionValues()) };
+    remember({ ...fields, ...caller.state() });
   }
 
   action.value = params.get("action") ?? "";
   onTyped();
-  const optionFields = Object.entries(options).map(([name, control]) => field(name, control));
+  const optionFields = options.map(([name, control]) => field(name, control));
   const request = form(
-    send,
+    () => reply.ask(send),
     errors,
     field("Start from", chooser),
     field("Action", action),
     caller.element,
     field("Payload", payload),
-    h("details", {}, h("summary", {}, "Options"), h("div", { class: "pair" }, optionFields)),
+    h(
+      "details",
+      { open: OPTIONS.some((name) => params.has(name)) },
+      h("summary", {}, "Options"),
+      h("div", { class: "pair" }, optionFields),
+    ),
     errors.element,
     h("div", { class: "row" }, submit("Send")),
   );
-  const results = h("div", { class: "stack" }, card("Reply", reply), schema);
+  request.addEventListener("input", reply.outdate);
+  afterEdits(request, keepRequest);
+  const results = h(
+    "div",
+    { class: "stack" },
+    card("Reply", reply.element),
+    card("Access", padded(access.element)),
+    schema,
+  );
   return [
     pageHeader("Send an action", "It is a real call, with real effects."),
     h("div", { class: "halves" }, card("Request", padded(request)), results),

@@ -17,7 +17,7 @@ const USAGE_COLUMNS = [
 ];
 
 /** All services, or with ?id= one of them in full. */
-export function servicesPage({ api, project, params, href, signal }) {
+export function servicesPage({ api, project, params, href, remember, signal }) {
   const chosen = project.services.find((service) => service.serviceId === params.get("id"));
   const services = chosen ? [chosen] : project.services;
   const lead = "What is installed in this project, and how it is doing.";
@@ -28,7 +28,7 @@ export function servicesPage({ api, project, params, href, signal }) {
 
   const state = liveState();
   const [statuses, usage] = [h("div", {}, loading()), h("div", {}, loading())];
-  const month = input({ type: "month", "aria-label": "Month", value: new Date().toISOString().slice(0, 7) });
+  const month = input({ type: "month", "aria-label": "Month", value: params.get("month") ?? thisMonth() });
   const loadUsage = latestOnly(() => api.admin("USAGE", { month: monthIn(month) }), showUsage);
 
   async function loadStatuses() {
@@ -46,7 +46,11 @@ export function servicesPage({ api, project, params, href, signal }) {
     refresh(usage, rows.length ? records("Usage", USAGE_COLUMNS, rows) : none);
   }
 
-  month.addEventListener("change", () => loadUsage().catch(state.show));
+  month.addEventListener("change", () => {
+    remember({ month: monthIn(month) });
+    refresh(usage, loading());
+    loadUsage().catch(state.show);
+  });
   poll(signal, 2000, () => Promise.all([loadStatuses(), loadUsage()]), state.show);
   const back = h("a", { class: "button", href: href("services") }, "All services");
   return [
@@ -78,6 +82,8 @@ function statusColumns(href) {
 }
 
 const capped = (number) => count(number) + (number >= MAX_COUNT ? "+" : "");
+
+const thisMonth = () => new Date().toISOString().slice(0, 7);
 
 // Some browsers have no month picker, and take any text.
 const monthIn = ({ value }) => (/^\d{4}-(0[1-9]|1[0-2])$/.test(value) ? value : undefined);

@@ -1,7 +1,7 @@
 import { h, svg } from "/console/lib/dom.js";
 import { rounded } from "/console/lib/format.js";
+import { WINDOW_MILLISECONDS } from "/console/lib/traffic-recorder.js";
 
-export const WINDOW_MILLISECONDS = 120_000;
 const WIDTH = 300;
 const HEIGHT = 100;
 

@@ -22,7 +22,11 @@ export function explanationView({ allowed, summary, action, permitted, operation
 function definitionView({ path, grants, lookups, pathRules, overrides, note }, operation) {
   const found = Object.entries(lookups).map(lookupText);
   const rules = pathRules.map((rule) => ruleView(rule, operation));
-  const content = [note && h("div", { class: "rule" }, muted(note)), found.length > 0 && h("div", { class: "rule" }, found), rules];
+  const content = [
+    note && h("div", { class: "rule" }, muted(note)),
+    found.length > 0 && h("div", { class: "rule" }, found),
+    rules,
+  ];
   const outcome = overrides === "yes" ? badge("Overrides every grant", "bad") : badge(GRANTS[grants], TONES[grants]);
   return card(code(path), content, outcome);
 }

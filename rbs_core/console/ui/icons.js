@@ -12,6 +12,8 @@ const OUTLINES = {
   clock: "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M12 7v5l3 2",
   inbox: "M3 13l3-8h12l3 8v6H3zM3 13h5l1 3h6l1-3h5",
   user: "M8 8a4 4 0 1 0 8 0 4 4 0 1 0-8 0M4 21c0-4 4-6 8-6s8 2 8 6",
+  archive: "M3 4h18v5H3zM5 9v11h14V9M10 13h4",
+  sliders: "M4 7h9M17 7h3M4 17h3M11 17h9M13 5h4v4h-4zM7 15h4v4H7z",
   theme: "M20 14.5A8.5 8.5 0 1 1 9.5 4 7 7 0 0 0 20 14.5z",
   leave: "M10 4H5v16h5M10 12h11M17 8l4 4-4 4",
   plus: "M12 5v14M5 12h14",

@@ -1,6 +1,7 @@
 // The pieces that the pages are laid out with.
 
 import { fill, h } from "/console/lib/dom.js";
+import { moment } from "/console/lib/format.js";
 import { icon } from "/console/ui/icons.js";
 
 export function pageHeader(title, lead, ...tools) {
@@ -20,6 +21,8 @@ export function card(title, content, ...tools) {
 export const padded = (...children) => h("div", { class: "padded stack" }, children);
 export const muted = (text) => h("span", { class: "muted" }, text);
 export const code = (text) => h("code", {}, text);
+export const hint = (...text) => h("p", { class: "hint" }, text);
+export const time = (text) => h("time", { datetime: text }, moment(text));
 export const loading = () => h("p", { class: "loading muted" }, "Loading…");
 
 /** tone is good, bad, warn or plain. */
@@ -41,7 +44,13 @@ export function table(label, columns, rows) {
   const head = columns.map(({ title, kind }) => h("th", { scope: "col", class: kind }, title));
   const cellOf = (row, { title, cell, kind }) =>
     h("td", { class: kind, "data-title": typeof title === "string" && title }, cell(row));
-  const body = rows.map((row) => h("tr", {}, columns.map((column) => cellOf(row, column))));
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      {},
+      columns.map((column) => cellOf(row, column)),
+    ),
+  );
   return h(
     "div",
     { class: "scroller" },
