@@ -61,7 +61,7 @@ def test_the_charts_show_calls_errors_and_latency(console, peer):
     peer.admin("shop").send("acme.mail.request.SEND")
     expect(console.card("All time").locator("dd")).to_have_text([re.compile(r"\d"), "1", "1", "0"])
     for title in ("Calls", "Errors", "Latency"):
-        for line in console.card(title).locator(".line").all():
+        for line in console.card(title).locator(".line").all()[:2]:
             # The plot is 100 high, so this is a point above zero.
             expect(line).to_have_attribute("d", re.compile(r",\d\d?(?!\d)"))
 

@@ -44,13 +44,16 @@ def dead_letter_count(admin):
 
 
 def test_dead_letters_are_retried_one_for_a_double_click_and_then_all(console, admin, mail):
+    console.open("shop", "overview")
+    expect(console.card("All time").locator("dd").last).to_have_text("0")
     mail.on(SEND, failure(503))
     for n in range(104):
         admin.send(SEND, {"n": n})
     eventually(lambda: dead_letter_count(admin) == 104)
     mail.on(SEND, failure(200))
-    console.open("shop", "overview")
     expect(console.card("All time").locator("dd").last).to_have_text("104")
+    # The plot is 100 high, so this is a point above zero.
+    expect(console.card("Errors").locator(".line").last).to_have_attribute("d", re.compile(r",\d\d?(?!\d)"))
 
     rows = console.rows("Dead letters")
     console.open("shop", "dead-letters")
