@@ -98,7 +98,7 @@ def test_a_process_that_fails_or_is_silent_is_named(deploy, tmp_path):
     deployment = deploy(SHOP)
     deployment.program = server_with(ReloadLimits(answer_seconds=2))
     elsewhere = Deployment(tmp_path, [SHOP])
-    elsewhere.env = deployment.env
+    elsewhere.env, elsewhere.admin_token = deployment.env, deployment.admin_token
     server, other = deployment.start(), elsewhere.start()
     try:
         write_config(elsewhere.config, SHOP, FAULTY)
