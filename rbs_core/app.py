@@ -17,7 +17,7 @@ from rbs_core.project.project import Configuration
 from rbs_core.storage.backends import open_backend
 from rbs_core.storage.limits import storage_limits
 from rbs_core.storage.migrations import claim_format, migrate
-from rbs_core.storage.root_secret import root_secrets
+from rbs_core.storage.root_secret import refuse_lost_secret, root_secrets
 from rbs_core.telemetry.log_output import LogOutput
 
 # Each of these packages has a module `feature`, whose FEATURE says what it adds.
@@ -96,6 +96,7 @@ async def open_app(
     settings: Settings, configuration: Configuration, log: LogOutput, features: Features = FEATURES
 ) -> AsyncIterator[App]:
     """Opens the store, brings it up to date, and runs the features while the block lasts."""
+    refuse_lost_secret(settings)
     async with open_backend(settings) as backend, open_http_client() as http:
         store = backend.store
         await refuse_unfinished_import(store)

@@ -57,3 +57,10 @@ def holds_an_embedded_store(data: Path) -> bool:
     from rbs_core.storage.embedded.folder import holds_a_store
 
     return holds_a_store(data)
+
+
+def was_served_in_format_1(data: Path) -> bool:
+    """Whether the folder has a SQLite store in format 1 that a server has used. It changes nothing."""
+    from rbs_core.storage.embedded import folder
+
+    return folder.was_served_in_format_1(data)

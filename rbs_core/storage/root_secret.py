@@ -10,6 +10,7 @@ from rbs_core.model.errors import CannotStart
 from rbs_core.model.keys import fingerprint_of
 from rbs_core.model.settings import MIN_SECRET_BYTES, Settings
 from rbs_core.storage.atomic_file import atomic_file
+from rbs_core.storage.backends import was_served_in_format_1
 from rbs_core.storage.interfaces import Store
 from rbs_core.storage.rows import range_beneath
 from rbs_core.storage.tables import Table
@@ -54,6 +55,18 @@ class SecretFile:
             raise CannotStart(f"Cannot keep the secret in {self.path}: {error.strerror}.") from None
 
 
+def refuse_lost_secret(settings: Settings) -> None:
+    """As `root_secrets` would for a store in format 1, but before opening it shuts out the version that wrote it."""
+    if settings.is_cluster or settings.secret or settings.new_secret or not was_served_in_format_1(settings.data):
+        return
+    file = SecretFile(settings.data)
+    found = file.read()
+    if found is None and not settings.previous_secret:
+        raise CannotStart(_missing(file))
+    if found is not None and len(found) < MIN_SECRET_BYTES:
+        raise CannotStart(_damaged(file))
+
+
 async def root_secrets(store: Store, settings: Settings) -> list[bytes]:
     """The secret that signs and encrypts, followed by those that only verify and decrypt."""
     row = await store.get(_KEY, consistent=True)
@@ -92,14 +105,10 @@ async def _secret_from_file(store: Store, settings: Settings, remembered: str) -
             return found
     elif not settings.new_secret:
         if found is not None:
-            raise CannotStart(f"{file.path} is damaged. Restore it. {_IF_LOST}")
+            raise CannotStart(_damaged(file))
         is_rotation = bool(settings.previous_secret) and remembered in ("", fingerprint_of(settings.previous_secret))
         if not is_rotation and (remembered or await _was_served(store)):
-            raise CannotStart(
-                f"The secret of the store in {settings.data} is missing. Set RBS_SECRET to the one that it was served "
-                f"with, or copy the file `secret` from its earlier data folder to {file.path}. "
-                f"To rotate it, give it as RBS_PREVIOUS_SECRET. {_IF_LOST}"
-            )
+            raise CannotStart(_missing(file))
     secret = secrets.token_hex(32).encode()
     file.write(secret)
     return secret
@@ -108,6 +117,18 @@ async def _secret_from_file(store: Store, settings: Settings, remembered: str) -
 async def _was_served(store: Store) -> bool:
     """For a store that has no fingerprint: a server makes a row for each project that it serves."""
     return bool(await store.keys(*range_beneath("#project"), 1))
+
+
+def _damaged(file: SecretFile) -> str:
+    return f"{file.path} is damaged. Restore it. {_IF_LOST}"
+
+
+def _missing(file: SecretFile) -> str:
+    return (
+        f"The secret of the store in {file.path.parent} is missing. Set RBS_SECRET to the one that it was served "
+        f"with, or copy the file `secret` from its earlier data folder to {file.path}. "
+        f"To rotate it, give it as RBS_PREVIOUS_SECRET. {_IF_LOST}"
+    )
 
 
 def _another_secret(settings: Settings, remembered: str) -> str:

@@ -94,6 +94,20 @@ def test_a_start_is_refused_while_a_released_process_lives(deploy):
     assert deployment.start().admin("blog").read("/notes/a").status == 200
 
 
+@pytest.mark.embedded_only
+def test_a_start_that_lacks_the_secret_leaves_a_released_store_as_it_was(deploy):
+    deployment = deploy(open_project("blog"))
+    lay_down_store(deployment)
+    secret = deployment.folder / ".rbs/secret"
+
+    secret.write_text("short")
+    assert "is damaged" in deployment.refused_start()
+    secret.unlink()
+    assert "is missing" in deployment.refused_start()
+
+    assert backend_version(deployment) == 1
+
+
 def test_a_newer_store_is_neither_served_nor_exported(deploy):
     deployment = deploy(open_project("shop"))
     deployment.start().stop()

@@ -2,17 +2,31 @@
 
 import fcntl
 import os
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from rbs_core.model.errors import CannotStart
-from rbs_core.storage.embedded.database import FILE_NAME
+from rbs_core.storage.embedded.database import FILE_NAME, ROWS_IN_FORMAT_1, open_reader
+from rbs_core.storage.rows import range_beneath
 
 
 def holds_a_store(folder: Path) -> bool:
     """Whether the SQLite file exists."""
     return os.path.isfile(folder / FILE_NAME)
+
+
+def was_served_in_format_1(folder: Path) -> bool:
+    """False also for a file that cannot be read, which opening the store then explains."""
+    if holds_a_store(folder):
+        with suppress(sqlite3.Error), closing(open_reader(folder / FILE_NAME)) as connection:
+            if connection.execute("PRAGMA user_version").fetchone() == (1,):
+                projects = connection.execute(
+                    f"{ROWS_IN_FORMAT_1} WHERE key > ? AND key < ?", range_beneath("#project")
+                )
+                return bool(projects.fetchall())
+    return False
 
 
 @contextmanager
