@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Runs a command with Node and the npm packages, which it installs first.
 NODE_TOOL := $(BIN)/python -m tools.node
 
-.PHONY: help run run-cluster shop test lint schemas bundles bench torture
+.PHONY: help run run-cluster shop test lint schemas bundles client bench torture
 
 help: ## List these targets. Pass flags to any of them as in: make run ARGS="--port 9000"
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -51,6 +51,10 @@ schemas: .venv/dev-installed ## Write schemas/ and the reference of actions agai
 
 bundles: .venv/dev-installed ## Build the files under /sdk/ again from the TypeScript client
 	$(NODE_TOOL) node clients/typescript/bundle.js
+
+client: .venv/dev-installed ## Pack the TypeScript client into dist/, for npm to install
+	@mkdir -p dist
+	$(NODE_TOOL) npm pack --silent --workspace clients/typescript --pack-destination dist
 
 .venv/runtime-installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
