@@ -3,7 +3,7 @@ import type { Meta } from "./documents.js";
 import { type QueryParameters, queryString, randomText, toJson } from "./encoding.js";
 import { RbsError } from "./errors.js";
 import type { PutData } from "./fields.js";
-import type { HttpRequest, RetryOptions } from "./http.js";
+import { type HttpRequest, type RetryOptions, splitOptions } from "./http.js";
 import { blobIn, fetchByXhr, type OnProgress, reportingBlob } from "./progress.js";
 import type { AnyData, AnyProject, DocumentData, DocumentPath, ProjectTypes, StoredPath } from "./schema.js";
 import { authorization, type CallOptions, responseIn, type Transport } from "./transport.js";
@@ -73,11 +73,12 @@ export function createFiles(transport: Transport) {
         throw new RbsError("BAD_REQUEST", "a file must be a Blob, a File or bytes");
       }
       const body = content instanceof Blob ? content : new Blob([content]);
-      const { name = (body as Partial<File>).name, data, ifNotExist, updateToken, ttlInSeconds, onProgress } = options;
-      const route = routeOf(path, { name, data: data && toJson(data), ifNotExist, updateToken, ttlInSeconds });
+      const [{ data, contentType, idempotencyKey, onProgress, ...parameters }] = splitOptions(options);
+      const name = parameters.name ?? (body as Partial<File>).name;
+      const route = routeOf(path, { ...parameters, name, data: data && toJson(data) });
       const headers = {
-        "content-type": options.contentType ?? (body.type || "application/octet-stream"),
-        "idempotency-key": options.idempotencyKey ?? randomText(),
+        "content-type": contentType ?? (body.type || "application/octet-stream"),
+        "idempotency-key": idempotencyKey ?? randomText(),
       };
       const reporting =
         onProgress &&
@@ -90,8 +91,9 @@ export function createFiles(transport: Transport) {
       // Kept out of the browser's cache, which outlasts the login.
       return transfer(routeOf(path, { thumbnail }), { cache: "no-store" }, options, (file) => blobIn(file, onProgress));
     },
-    async url(path: string, { thumbnail, ttlInSeconds, ...options }: RetryOptions & Omit<MakeFileUrl, "path"> = {}) {
-      const { url } = await transport.send<FileUrl>("FILE_URL", { path, thumbnail, ttlInSeconds }, options);
+    async url(path: string, options: RetryOptions & Omit<MakeFileUrl, "path"> = {}) {
+      const [fields, call] = splitOptions(options);
+      const { url } = await transport.send<FileUrl>("FILE_URL", { ...fields, path }, call);
       return http.url + url;
     },
     publicUrl: (path: string, { thumbnail }: Thumbnail = {}) => http.url + routeOf(path, { thumbnail }),

@@ -12,6 +12,11 @@ export interface RetryOptions extends Abortable {
   timeoutInMilliseconds?: number;
 }
 
+/** Parts the options of the call itself from the rest. Those go to core, which refuses a misspelt one. */
+export function splitOptions<T extends RetryOptions>({ signal, retries, timeoutInMilliseconds, ...rest }: T) {
+  return [rest, { signal, retries, timeoutInMilliseconds }] as const;
+}
+
 export interface HttpRequest extends RequestInit {
   signal?: AbortSignal;
   /** 0 for no limit. */
@@ -47,7 +52,9 @@ export class Http {
   ): Promise<T> {
     const controller = new AbortController();
     const undos = [signal, this.closed].map((each) => onAbort(each, () => controller.abort(abortError(each))));
-    const timer = milliseconds && setTimeout(() => controller.abort(this.#unreachable("in time")), milliseconds);
+    // A timer for a time beyond 31 bits, such as Infinity, would fire at once.
+    const isLimited = milliseconds > 0 && milliseconds < 2 ** 31;
+    const timer = isLimited ? setTimeout(() => controller.abort(this.#unreachable("in time")), milliseconds) : 0;
     try {
       controller.signal.throwIfAborted();
       return await work(controller.signal);

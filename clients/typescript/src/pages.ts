@@ -1,4 +1,4 @@
-import type { RetryOptions } from "./http.js";
+import { type RetryOptions, splitOptions } from "./http.js";
 import type { Transport } from "./transport.js";
 
 export interface PagingOptions extends RetryOptions {
@@ -22,16 +22,16 @@ export interface Pages<T> extends AsyncIterable<T> {
   page(token?: string | null): Promise<Page<T>>;
 }
 
-/** Pages through an action. The options that are not about paging go in its payload, where core checks them. */
+/** Pages through an action. The options that are not about paging go in its payload. */
 export function pagesOf<T>(transport: Transport, action: string, path: string, options: PagingOptions = {}): Pages<T> {
-  const { limit = Infinity, pageSize = Infinity, signal, retries, timeoutInMilliseconds, ...payload } = options;
+  const [{ limit = Infinity, pageSize = Infinity, ...payload }, call] = splitOptions(options);
 
   async function page(token?: string | null, wanted = limit): Promise<Page<T>> {
     const size = Math.min(wanted, pageSize);
     const { data, _paginationToken } = await transport.send<{ data: T[]; _paginationToken: string | null }>(
       action,
       { ...payload, path, limit: size === Infinity ? undefined : size, _paginationToken: token ?? undefined },
-      { signal, retries, timeoutInMilliseconds },
+      call,
     );
     return { items: data, nextToken: _paginationToken };
   }

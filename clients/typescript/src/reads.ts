@@ -1,7 +1,7 @@
 import type { CountedGroup, GetDocument, ListDocuments } from "./core-actions.js";
 import type { Doc } from "./documents.js";
 import type { Key, NumberField, OrderBy, QueryField, Selected, Where } from "./fields.js";
-import type { RetryOptions } from "./http.js";
+import { type RetryOptions, splitOptions } from "./http.js";
 import { type Pages, type PagingOptions, pagesOf } from "./pages.js";
 import type {
   AnyData,
@@ -71,15 +71,18 @@ export interface Reads<P extends ProjectTypes = AnyProject> {
 
 export function createReads(transport: Transport) {
   return {
-    get(path: string, { consistent, cacheTtlInSeconds, ...options }: GetOptions = {}): Promise<Doc | null> {
-      if (consistent) return transport.find("CONSISTENT_DOCUMENT", { path, cacheTtlInSeconds }, options);
+    get(path: string, options: GetOptions = {}): Promise<Doc | null> {
+      const [{ consistent, cacheTtlInSeconds, ...rest }, call] = splitOptions(options);
       // Only a get may be cached, or sent with no token.
       const action = cacheTtlInSeconds || !transport.session.user ? "rbs.core.get.DOCUMENT" : "DOCUMENT";
-      return transport.find(action, { path, cacheTtlInSeconds: cacheTtlInSeconds || undefined }, options);
+      const payload = { ...rest, path, cacheTtlInSeconds: cacheTtlInSeconds || undefined };
+      return transport.find(consistent ? "CONSISTENT_DOCUMENT" : action, payload, call);
     },
     query: (path: string, options?: QueryOptions) => pagesOf<Doc>(transport, "QUERY_DOCUMENTS", path, options),
-    count: (path: string, { signal, retries, timeoutInMilliseconds, ...query }: CountOptions = {}) =>
-      transport.send<Count>("COUNT_DOCUMENTS", { ...query, path }, { signal, retries, timeoutInMilliseconds }),
+    count(path: string, options: CountOptions = {}): Promise<Count> {
+      const [query, call] = splitOptions(options);
+      return transport.send("COUNT_DOCUMENTS", { ...query, path }, call);
+    },
     listDocuments: (path: string, options?: ListOptions) => pagesOf<string>(transport, "LIST_DOCUMENTS", path, options),
     listCollections: (path: string, options?: RetryOptions) =>
       pagesOf<string>(transport, "LIST_COLLECTIONS", path, options),

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setTimeout } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import WebSocket from "ws";
 import { RbsError } from "../src/index.js";
@@ -111,6 +112,14 @@ test("a request runs once through a lost reply, a proxy's error and an attempt t
 
   expect(network.count(ECHO)).toBeGreaterThanOrEqual(4);
   expect(callsBy(userId)).toHaveLength(1);
+});
+
+test.each([0, Infinity])("a time limit of %d is none", async (timeoutInMilliseconds) => {
+  const network = new Interceptor();
+  const { rbs } = await visitor({ fetch: network.fetch, retries: 0 });
+  network.next(ECHO, (send) => setTimeout(10).then(send));
+
+  expect(await rbs.call(ECHO, { n: 1 }, { timeoutInMilliseconds })).toEqual({ n: 1 });
 });
 
 test("a key of the caller's own covers separate calls", async () => {

@@ -95,6 +95,8 @@ test("a refusal names its cause", async () => {
     ["TOO_LARGE", () => rbs.files.upload(path, new Uint8Array(20_000_000), { onProgress: () => {} })],
     ["ACCESS_DENIED", () => rbs.files.upload("/users/another/files/a", small)],
     ["CONFLICT", () => rbs.files.upload(path, small, { ifNotExist: true })],
+    ["BAD_REQUEST", () => rbs.files.upload(path, small, { ifNotExists: true } as object)],
+    ["BAD_REQUEST", () => rbs.files.url(path, { ttl: 60 } as object)],
     ["NOT_FOUND", () => rbs.files.download(`${home}/files/none`)],
     ["BAD_REQUEST", () => rbs.files.upload(`${home}/files/b/../a`, small)],
     ["BAD_REQUEST", () => rbs.files.download(`${home}/files/\ud800`)],

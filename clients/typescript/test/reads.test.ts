@@ -80,14 +80,11 @@ test("a page's token leads to the next page", async () => {
 
 test("a mistake in a query is refused, and never widens it", async () => {
   const { rbs, notes } = await withNotes();
-  const mistakes = [
-    { wher: {} },
-    { where: { n: { EQ: undefined } } },
-    { limit: 0 },
-  ];
+  const mistakes = [{ wher: {} }, { where: { n: { EQ: undefined } } }, { limit: 0 }];
 
   for (const options of mistakes) {
     await expect(rbs.query(notes, options as object).toArray()).rejects.toMatchObject({ code: "BAD_REQUEST" });
+    await expect(rbs.get(`${notes}/n1`, options as object)).rejects.toMatchObject({ code: "BAD_REQUEST" });
     await expect(rbs.count(notes, options as object)).rejects.toMatchObject({ code: "BAD_REQUEST" });
   }
 });
