@@ -16,6 +16,7 @@ from rbs_core.cli.dev import dev
 from rbs_core.cli.dump import dump
 from rbs_core.cli.explain import explain
 from rbs_core.cli.files import download, upload
+from rbs_core.cli.history import history, rewind
 from rbs_core.cli.init import init
 from rbs_core.cli.load import load
 from rbs_core.cli.manifests import manifests
@@ -50,6 +51,8 @@ for command in (
     download,
     load,
     dump,
+    history,
+    rewind,
     token,
     explain,
     openapi,

@@ -28,6 +28,7 @@ from rbs_core.sdk.errors import (
     WrongCredentials,
 )
 from rbs_core.sdk.factory import Rbs
+from rbs_core.sdk.history import PastChange, Rewound
 from rbs_core.sdk.kit.context import Caller, Context
 from rbs_core.sdk.kit.handlers import (
     DocumentChange,
@@ -87,6 +88,7 @@ __all__ = [
     "OtpNeeded",
     "OtpSecret",
     "OutboxFull",
+    "PastChange",
     "Path",
     "PermissionDenied",
     "RateLimited",
@@ -96,6 +98,7 @@ __all__ = [
     "Reply",
     "Result",
     "Retry",
+    "Rewound",
     "Running",
     "SendOptions",
     "Service",

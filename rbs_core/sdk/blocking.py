@@ -212,6 +212,8 @@ class Client:
     list_backups = _call(BaseClient.list_backups)
     back_up = _call(BaseClient.back_up)
     reload = _call(BaseClient.reload)
+    history = _iteration(BaseClient.history)
+    rewind = _call(BaseClient.rewind)
     get = _call(BaseClient.get)
     put = _call(BaseClient.put)
     update = _call(BaseClient.update)

@@ -46,6 +46,13 @@ class FileInfo(Struct, frozen=True, rename="camel"):
     sha256: str
 
 
+class ChangedBy(Struct, frozen=True, rename="camel"):
+    """Who changed a document."""
+
+    identity: str
+    user_id: str
+
+
 class _OptionalMeta(Struct, frozen=True, kw_only=True, rename="camel"):
     """Keyword-only, so that a Document's `data` can follow."""
 
@@ -71,12 +78,14 @@ class Update(Struct, frozen=True):
     """A watch's documents by path, after these changes. Later updates change `documents` in place.
 
     With `order_by`, the documents are in that order. `pushed_out` has those of `removed` that only fell past the limit.
+    `rewound` has the paths whose latest change a rewind made.
     """
 
     documents: dict[str, Document]
     changed: list[Document]
     removed: list[str]
     pushed_out: list[str] = []
+    rewound: list[str] = []
 
 
 class Group(Struct, frozen=True):

@@ -21,6 +21,7 @@ class WatchedResult:
         # For each path that has changed, the update token that the last update gave for it, if any.
         self._known_tokens: dict[str, str | None] = {}
         self._pushed_out: set[str] = set()
+        self._rewound: set[str] = set()
 
     def load(self, snapshot: list[Document]) -> None:
         """Replaces all the documents, at the start and after each lost connection."""
@@ -51,13 +52,18 @@ class WatchedResult:
         else:
             self.has_update = True
 
+    def note_rewind(self, path: str) -> None:
+        """Says that a rewind made the change that was just applied."""
+        self._rewound.add(path)
+
     def take_update(self) -> Update:
         paths = self._changed_paths()
         changed = [self.documents[path] for path in paths if path in self.documents]
         removed = [path for path in paths if path not in self.documents]
         pushed_out = [path for path in removed if path in self._pushed_out]
-        self._known_tokens, self._pushed_out, self.has_update = {}, set(), False
-        return Update(self.documents, changed, removed, pushed_out)
+        rewound = [path for path in paths if path in self._rewound]
+        self._known_tokens, self._pushed_out, self._rewound, self.has_update = {}, set(), set(), False
+        return Update(self.documents, changed, removed, pushed_out, rewound)
 
     def _replace(self, documents: list[Document]) -> None:
         self.documents.clear()
@@ -65,6 +71,7 @@ class WatchedResult:
 
     def _remember(self, path: str) -> None:
         self._known_tokens.setdefault(path, self._token_of(path))
+        self._rewound.discard(path)
 
     def _changed_paths(self) -> list[str]:
         return [path for path, token in self._known_tokens.items() if token != self._token_of(path)]
@@ -162,3 +169,5 @@ class Watch:
                 self._result.remove(frame["path"], frame.get("pushedOut", False))
             case "synced":
                 self._syncs_answered = max(self._syncs_answered, int(frame["id"]))
+        if frame.get("rewind"):
+            self._result.note_rewind(frame["path"])

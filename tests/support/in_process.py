@@ -57,10 +57,11 @@ def settings_of(deployment):
 class InProcessServer(Server):
     """Gives callers as any Server does, and also its `core`. It has no log and takes no signals."""
 
-    def __init__(self, deployment, features=FEATURES, *, limits=(), clock=system_clock.now):
+    def __init__(self, deployment, features=FEATURES, *, limits=(), clock=system_clock.now, **settings):
         super().__init__(deployment, (), {})
         self.features = features
-        self.settings = replace(settings_of(deployment), overrides=Overrides(clock, tuple(limits), longest_pause=0.05))
+        overrides = Overrides(clock, tuple(limits), longest_pause=0.05)
+        self.settings = replace(settings_of(deployment), overrides=overrides, **settings)
         self._configuration, self.report = compile_folder(read_folder(deployment.config, {}), features.names)
         assert self._configuration is not None, self.report.errors
         self._thread = None
@@ -104,7 +105,7 @@ class InProcessServer(Server):
 def serve_in_process(deploy):
     """serve_in_process(*files, features=, limits=, clock=) gives a started InProcessServer on an empty store.
 
-    With `deployment=` in place of files, it serves that one's configuration and store.
+    With `deployment=` in place of files, it serves that one's configuration and store. Other keywords are Settings.
     """
     with ExitStack() as stack:
 

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 
 from rbs_core.sdk.kit.replies import Reply
-from rbs_core.sdk.values import FileInfo
+from rbs_core.sdk.values import ChangedBy, FileInfo
 
 F = TypeVar("F", bound=Callable[..., Any])
 Kind = Literal["request", "get", "event", "changes", "task", "route", "schedule", "webhook"]
@@ -24,11 +24,6 @@ LIFE_CYCLE = frozenset(("rbs.core.event.INSTALL", "rbs.core.event.UNINSTALL"))
 
 _MARKS = "rbs_handlers"
 _ACTION = re.compile(r"[\w-]+\.[\w-]+\.(request|get|event)\.[\w-]+", re.ASCII)
-
-
-class ChangedBy(Struct, frozen=True, rename="camel"):
-    identity: str
-    user_id: str
 
 
 class DocumentChange(Struct, frozen=True, rename="camel"):
@@ -46,6 +41,8 @@ class DocumentChange(Struct, frozen=True, rename="camel"):
     # The document's file after the change, and before it.
     file: FileInfo | None = None
     old_file: FileInfo | None = None
+    # A rewind made it.
+    rewind: bool = False
 
 
 @dataclass(frozen=True)
