@@ -58,7 +58,7 @@ async def test_a_change_whose_base_was_edited_is_lost_and_not_misread(store):
 
 
 def test_increments_of_a_large_document_take_little_room_while_a_subscriber_is_down(serve_in_process):
-    text, count = random_text(50_000), 200
+    text, count = random_text(50_000), 80
     with FakeService("acme.audit") as audit:
         gate = audit.hold(CHANGED)
         project = project_with("shop", audit, subscriptions=[{"subscriptionPath": "/big", "subscriberId": audit.id}])

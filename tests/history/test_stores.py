@@ -1,6 +1,6 @@
 """The history of stores that are short of room, imported, or written by an older version."""
 
-from benchmarks.filling import fill
+from benchmarks.filling import fill, fill_store
 from rbs_core.files.limits import FileLimits
 from rbs_core.files.removal import HISTORY_FILES
 from tests.backup.stores import succeed
@@ -10,6 +10,8 @@ from tests.history.calls import REWIND, data_at, history_of, mark, random_text, 
 from tests.support.config import open_project
 from tests.support.services import FakeService, project_with
 from tests.support.waiting import eventually
+
+QUICK_RETRY = {"baseDelayInMilliseconds": 1}
 
 
 def test_a_file_comes_back_unless_its_bytes_are_gone(serve_in_process, tmp_path):
@@ -48,13 +50,16 @@ def test_an_imports_history_starts_at_the_import_and_its_subscribers_lose_nothin
     text = random_text(8000)
     with FakeService("acme.audit", is_down=True) as audit:
         subscriptions = [{"subscriptionPath": "/notes", "subscriberId": audit.id}]
-        files = project_with("shop", audit, subscriptions=subscriptions), audit.manifest()
+        files = project_with("shop", audit, subscriptions=subscriptions), audit.manifest(retry=QUICK_RETRY)
         old = serve_in_process(*files)
         before = mark()
-        for number in range(5):
+        for number in range(3):
             old.admin("shop").put("/notes/a", {"n": number, "text": text})
-        succeed("export", old.deployment, tmp_path / "export.gz")
+        eventually(lambda: old.admin("shop").call("rbs.admin.request.SERVICE_STATUS")["data"][0]["backlog"] == 3)
         old.stop()
+        # These two reach the subscriber from the exported log, and the others from its exported queue.
+        fill_store(old.settings.data, old.settings.mongo_url, "shop", [("/notes/a", {"n": n}) for n in (3, 4)])
+        succeed("export", old.deployment, tmp_path / "export.gz")
         deployment = deploy(*files)
         succeed("import", deployment, tmp_path / "export.gz")
         audit.start()
