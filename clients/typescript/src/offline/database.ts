@@ -4,7 +4,7 @@ import type { Doc } from "../documents.js";
 import type { Outcome, QueuedWrite } from "../sync/write.js";
 
 const NAME = "rbs-core";
-export const STORES = ["documents", "writes", "outcomes"] as const;
+export const STORES = ["documents", "writes", "positions", "outcomes"] as const;
 // Some browsers never answer a request to open.
 const OPEN_TIMEOUT_MILLISECONDS = 10_000;
 
@@ -18,6 +18,8 @@ interface Schema extends DBSchema {
     key: [partition: string, position: number];
     value: QueuedWrite;
   };
+  /** The position of the last write, which may have left already. */
+  positions: { key: [partition: string]; value: number };
   /** The answers to recent writes, for a tab that was not listening when another sent them. */
   outcomes: {
     key: [partition: string, id: string];
@@ -77,6 +79,7 @@ export class Database {
         upgrade(database) {
           database.createObjectStore("documents").createIndex("use", "use");
           database.createObjectStore("writes");
+          database.createObjectStore("positions");
           database.createObjectStore("outcomes").createIndex("use", "use");
         },
         blocking: () => this.#disconnect(),

@@ -1,6 +1,6 @@
 /** The stored documents of one user. Each is kept once, whichever watches have it, so any query can run on them. */
 import type { Doc } from "../documents.js";
-import { parentOf } from "../sync/paths.js";
+import { fits, parentOf } from "../sync/paths.js";
 import type { Selection } from "../sync/selection.js";
 import { applied, metaOf, type QueuedWrite, stepsOf } from "../sync/write.js";
 import { startingWith, type Transaction } from "./database.js";
@@ -60,6 +60,23 @@ export class StoredDocuments {
     // Last to first, so that the start of a result is the last to be trimmed.
     for (const document of [...fresh.values()].reverse()) changes.push(this.#put(transaction, document));
     await Promise.all(changes);
+  }
+
+  async forget(transaction: Transaction, pattern: string): Promise<void> {
+    const open = pattern.indexOf("{");
+    if (open < 0) return this.#delete(transaction, pattern, true);
+    const store = transaction.objectStore("documents");
+    const length = pattern.split("/").length;
+    const keys = await store.getAllKeys(this.#collectionsUnder(pattern.slice(0, open)));
+    const within = keys.filter(([, collection]) => fits(collection.split("/", length).join("/"), pattern));
+    await Promise.all(within.map((key) => store.delete(key)));
+  }
+
+  /** Gives a new write the stored versions of its documents that no watch holds, before it can have gone out. */
+  async noteBefore(transaction: Transaction, { before }: QueuedWrite): Promise<void> {
+    for (const path of Object.keys(before)) {
+      if (before[path] === undefined) before[path] = await this.#get(transaction, path);
+    }
   }
 
   /** Makes a write that the server has accepted. A watch will bring it too, but none may be open. */

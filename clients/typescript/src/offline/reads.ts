@@ -45,7 +45,8 @@ export async function read(
     return response;
   } catch (error) {
     const { code } = error as RbsError;
-    if (isGet && (code === "NOT_FOUND" || code === "ACCESS_DENIED")) store.replace(selection, []);
+    if (isGet && code === "NOT_FOUND") store.replace(selection, []);
+    if (code === "ACCESS_DENIED") engine.forget(selection.path);
     const answer = isUnreachable(error) ? await fromStorage() : undefined;
     if (answer === undefined) throw error;
     return answer;

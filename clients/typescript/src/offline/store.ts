@@ -8,6 +8,8 @@ import { StoredDocuments } from "./documents.js";
 import { read } from "./reads.js";
 import { StoredWrites } from "./writes.js";
 
+const REMEMBERED_ANSWERS = 10_000;
+
 type Task = (transaction: Transaction) => Promise<unknown>;
 
 export class IndexedDbStore implements UserStore {
@@ -20,6 +22,8 @@ export class IndexedDbStore implements UserStore {
   readonly #channel: BroadcastChannel;
   /** The waiting writes that this tab has seen in storage. */
   readonly #known = new Map<string, QueuedWrite>();
+  /** The ids of the writes that were answered last. Another tab's earlier news of them may still come. */
+  readonly #finished = new Set<string>();
   /** Changes that will share the next transaction, and the writes that they add. */
   #gathered: { tasks: Task[]; added: QueuedWrite[] } | undefined;
   #isUsable = true;
@@ -41,7 +45,10 @@ export class IndexedDbStore implements UserStore {
   }
 
   addWrite(write: QueuedWrite): void {
-    this.#gather((transaction) => this.#writes.add(transaction, write)).push(write);
+    this.#gather(async (transaction) => {
+      await this.#documents.noteBefore(transaction, write);
+      await this.#writes.add(transaction, write);
+    }).push(write);
   }
 
   async changeWrites(change: WritesChange, count?: number): Promise<QueuedWrite[] | undefined> {
@@ -74,6 +81,10 @@ export class IndexedDbStore implements UserStore {
   replace(selection: Selection, documents: Doc[], hasMore = false): void {
     const copy = documents.slice();
     this.#gather((transaction) => this.#documents.replace(transaction, selection, copy, hasMore));
+  }
+
+  forget(path: string): void {
+    this.#gather((transaction) => this.#documents.forget(transaction, path));
   }
 
   read: UserStore["read"] = (...parameters) => read(this, ...parameters);
@@ -127,14 +138,20 @@ export class IndexedDbStore implements UserStore {
   }
 
   #announce(writes: QueuedWrite[]): void {
-    this.#note(writes);
-    if (writes.length) this.#listener.onWrites(writes);
+    const news = writes.filter((write) => write.outcome || !this.#finished.has(write.id));
+    this.#note(news);
+    if (news.length) this.#listener.onWrites(news);
   }
 
   #note(writes: QueuedWrite[]): void {
     for (const write of writes) {
-      if (write.outcome) this.#known.delete(write.id);
-      else this.#known.set(write.id, write);
+      if (write.outcome) {
+        this.#known.delete(write.id);
+        const [oldest] = this.#finished.add(write.id);
+        if (this.#finished.size > REMEMBERED_ANSWERS) this.#finished.delete(oldest as string);
+      } else {
+        this.#known.set(write.id, write);
+      }
     }
   }
 }

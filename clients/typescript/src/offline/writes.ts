@@ -20,20 +20,21 @@ export class StoredWrites {
   }
 
   async add(transaction: Transaction, write: QueuedWrite): Promise<void> {
-    const store = transaction.objectStore("writes");
-    const last = await store.openKeyCursor(startingWith(this.#partition), "prev");
-    await store.add(write, [this.#partition, (last?.key[1] ?? 0) + 1]);
+    const positions = transaction.objectStore("positions");
+    write.position = ((await positions.get([this.#partition])) ?? 0) + 1;
+    await Promise.all([
+      positions.put(write.position, [this.#partition]),
+      transaction.objectStore("writes").add(write, [this.#partition, write.position]),
+    ]);
   }
 
   /** Gives the writes that it has changed. */
   async change(transaction: Transaction, change: WritesChange, count?: number): Promise<QueuedWrite[]> {
     const store = transaction.objectStore("writes");
-    const keys = await store.getAllKeys(startingWith(this.#partition), count);
-    const writes = await this.all(transaction, count);
-    const changed = change(writes);
+    const changed = change(await this.all(transaction, count));
     const requests = changed.flatMap((write): Promise<unknown>[] => {
       const { id, outcome } = write;
-      const key = keys[writes.findIndex((each) => each.id === id)] as [string, number];
+      const key = [this.#partition, write.position] as [string, number];
       if (!outcome) return [store.put(write, key)];
       const row = { outcome, use: [this.#partition, Date.now()] as [string, number] };
       return [store.delete(key), transaction.objectStore("outcomes").put(row, [this.#partition, id])];

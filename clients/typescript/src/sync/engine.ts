@@ -103,6 +103,14 @@ export class Engine implements ReplicaHost {
     });
   }
 
+  /** Drops all that is stored at and beneath a refused path, but for what watches that are still allowed hold. */
+  forget(path: string): void {
+    this.store?.forget(path);
+    this.socket.sync(() => {
+      for (const replica of this.#replicas.keys()) replica.save();
+    });
+  }
+
   onChange(replica: Replica, path?: string): void {
     if (this.local.refresh(path)) this.#invalidate();
     else this.#replicas.get(replica)?.();

@@ -8,7 +8,7 @@
 import type { Doc } from "../documents.js";
 import { isWithin } from "./paths.js";
 import type { Selection } from "./selection.js";
-import { applied, metaOf, type QueuedWrite, type Step, stepsOf } from "./write.js";
+import { applied, inOrder, metaOf, type QueuedWrite, type Step, stepsOf } from "./write.js";
 
 /** Null is a document that does not exist, and undefined one of which nothing is known. */
 export type Version = Doc | null | undefined;
@@ -64,23 +64,21 @@ export class LocalDocuments {
   add(write: QueuedWrite): void {
     for (const step of stepsOf(write)) {
       const { path } = step;
-      if (!this.#entries.has(path)) {
+      const isNew = !this.#entries.has(path);
+      if (isNew) {
         const steps = this.#recursiveDeletes.filter((each) => isWithin(path, each.path));
-        const entry = { base: write.before[path], steps, doubtful: [], writes: new Set<QueuedWrite>(), document: null };
-        this.#entries.set(path, entry);
-        this.#rebase(entry, this.#watched(path), true);
+        const base = this.#watched(path) === undefined ? write.before[path] : undefined;
+        this.#entries.set(path, { base, steps, doubtful: [], writes: new Set(), document: null });
       }
       if (step.recursive) this.#recursiveDeletes.push(step);
-      for (const entry of this.#entriesOf(step)) {
-        const isLast = (entry.steps.at(-1)?.write.madeAt ?? 0) <= write.madeAt;
+      for (const each of step.recursive ? this.#entries.keys() : [path]) {
+        const entry = this.#entries.get(each) as Entry;
+        if (!isWithin(each, path)) continue;
         entry.writes.add(write);
         entry.steps.push(step);
-        if (isLast) {
-          entry.document = applied(entry.document, step);
-        } else {
-          entry.steps.sort((a, b) => a.write.madeAt - b.write.madeAt);
-          this.#rebase(entry, undefined, true);
-        }
+        // A stored write may come before some that this tab has made, so then all are applied again.
+        if (isNew || write.position) this.#rebase(entry, this.#watched(each), true);
+        else entry.document = applied(entry.document, step);
       }
     }
   }
@@ -106,18 +104,16 @@ export class LocalDocuments {
     }
   }
 
-  #entriesOf({ path, recursive }: Step): Entry[] {
-    const paths = recursive ? [...this.#entries.keys()].filter((each) => isWithin(each, path)) : [path];
-    return paths.map((each) => this.#entries.get(each) as Entry);
-  }
-
   #rebase(entry: Entry, seen: Version, hasChanged = false): void {
     const out = entry.steps.map((step) => step.write).filter((write) => write.sentAt && !write.outcome);
     const isIn = (document: Version, step: Step) => (metaOf(step)?.updateToken ?? "~") <= (document?.updateToken ?? "");
     const isBefore = (document: Doc, step: Step) => document.updateToken <= (metaOf(step)?.updateToken ?? "");
     if (entry.base === undefined && seen !== undefined) {
-      entry.base = seen;
-      entry.doubtful = out;
+      // Storage may have found what the first write went out on.
+      const [first] = entry.steps;
+      const before = !hasChanged && out.length && first?.write.before[first.path];
+      entry.base = before || seen;
+      entry.doubtful = before ? [] : out;
     } else if (
       seen &&
       seen.updateToken > (entry.base?.updateToken ?? "") &&
@@ -129,6 +125,7 @@ export class LocalDocuments {
       return;
     }
     entry.doubtful = entry.doubtful.filter((write) => !write.outcome);
+    entry.steps.sort((first, second) => inOrder(first.write, second.write));
     entry.steps = entry.steps.slice(entry.steps.findLastIndex((step) => isIn(entry.base, step)) + 1);
     entry.document = entry.steps.reduce<Version>(
       (document, step) => applied(document, step, entry.doubtful.includes(step.write)),

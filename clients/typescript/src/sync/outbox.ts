@@ -6,7 +6,7 @@ import type { AnyValue } from "../schema.js";
 import type { Transport } from "../transport.js";
 import type { Connectivity } from "./connectivity.js";
 import type { UserStore, WritesChange } from "./store.js";
-import { isSafeToRepeat, type Outcome, partsOf, type QueuedWrite } from "./write.js";
+import { inOrder, isSafeToRepeat, type Outcome, partsOf, type QueuedWrite } from "./write.js";
 
 // The server keeps a key for 24 hours, and the repeat needs some time to get there.
 const KEY_LIFE_MILLISECONDS = 24 * 3_600_000 - 300_000;
@@ -35,8 +35,6 @@ export class Outbox {
   store: UserStore | undefined;
   /** It is closed, and perhaps wiped, also after it has failed. */
   #failedStore: UserStore | undefined;
-  /** The ids of those that have been answered lately. Another tab's news of such a write may come late. */
-  readonly #finished = new Set<string>();
   readonly #transport: Transport;
   readonly #connectivity: Connectivity;
   readonly #listener: OutboxListener;
@@ -76,9 +74,7 @@ export class Outbox {
       if (known) {
         Object.assign(known, write);
         if (known.outcome) this.#finish(known, known.outcome);
-      } else if (write.outcome) {
-        this.#remember(write.id);
-      } else if (!this.#finished.has(write.id)) {
+      } else if (!write.outcome) {
         this.waiting.set(write.id, write);
         this.#listener.onAdded(write);
       }
@@ -110,15 +106,9 @@ export class Outbox {
     const caller = this.#callers.get(write.id);
     this.#callers.delete(write.id);
     this.waiting.delete(write.id);
-    this.#remember(write.id);
     this.#listener.onFinished(write, error);
     if (error) caller?.reject(error);
     else caller?.resolve(response);
-  }
-
-  #remember(id: string): void {
-    const [oldest] = this.#finished.add(id);
-    if (this.#finished.size > 10 * MOST_WRITES_IN_A_GROUP) this.#finished.delete(oldest as string);
   }
 
   #failAll(error: RbsError): void {
@@ -127,7 +117,7 @@ export class Outbox {
 
   async #change(change: WritesChange, count?: number): Promise<QueuedWrite[]> {
     const stored = await this.store?.changeWrites(change, count);
-    const changed = stored ?? change([...this.waiting.values()].sort((a, b) => a.madeAt - b.madeAt).slice(0, count));
+    const changed = stored ?? change([...this.waiting.values()].sort(inOrder).slice(0, count));
     this.receive(changed);
     return changed;
   }

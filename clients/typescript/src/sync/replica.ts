@@ -4,7 +4,7 @@ import type { Doc } from "../documents.js";
 import { RbsError } from "../errors.js";
 import type { AnyData } from "../schema.js";
 import type { Version } from "./local-documents.js";
-import { Selection } from "./selection.js";
+import type { Selection } from "./selection.js";
 import type { LiveSocket } from "./socket.js";
 import type { UserStore } from "./store.js";
 
@@ -24,6 +24,7 @@ export interface ReplicaHost {
   readonly store: UserStore | undefined;
   /** If writes are waiting, a promise that resolves when they have their answers. */
   written(): Promise<void> | undefined;
+  forget(path: string): void;
   /** With a path, only that document has changed. */
   onChange(replica: Replica, path?: string): void;
 }
@@ -89,7 +90,7 @@ export class Replica {
 
   /** Drops what the user may not have, from storage too. It starts again with the next socket. */
   refuse(error: RbsError): void {
-    if (error.status === 403) this.#host.store?.replace(new Selection(this.selection.path), []);
+    if (error.status === 403) this.#host.forget(this.selection.path);
     this.reset(error);
   }
 
@@ -137,6 +138,11 @@ export class Replica {
     }
   }
 
+  /** Stores its documents, if they are current. */
+  save(): void {
+    if (this.source === "server") this.#host.store?.replace(this.selection, this.documents, this.hasMore);
+  }
+
   #extendOnServer(): void {
     const { id } = this;
     const wanted = this.#wanted;
@@ -157,7 +163,7 @@ export class Replica {
     this.#failures = 0;
     this.#loads++;
     this.#isLoadingCache = false;
-    this.#host.store?.replace(this.selection, this.documents, this.hasMore);
+    this.save();
     this.#host.onChange(this);
   }
 

@@ -32,6 +32,8 @@ export interface UserStore {
   remove(document: Doc): void;
   /** Stores a selection's result in place of what it found before: all of that, or with `hasMore` its start. */
   replace(selection: Selection, documents: Doc[], hasMore?: boolean): void;
+  /** Forgets all that is at and beneath a path, in which `{x}` stands for any name. */
+  forget(path: string): void;
   /** Makes a read, and answers it from storage if it can and the server cannot. This one rejects as the read does. */
   read(
     engine: Engine,

@@ -12,6 +12,8 @@ export interface QueuedWrite extends PendingWrite {
   size: number;
   /** How its documents looked just before it. A version that comes later may hold the write already. */
   before: Record<string, Doc | null | undefined>;
+  /** Its place among the writes of all tabs, once it is stored. */
+  position?: number;
   /** When it first went out. From then on it may have taken effect. */
   sentAt?: number;
   /** How many writes went out in one batch, starting with this one. A repeat must be the same batch. */
@@ -38,6 +40,12 @@ export interface Step {
   recursive?: boolean;
   /** Its place in a batch. */
   place: number;
+}
+
+/** Sorts writes in the order in which they go out. */
+export function inOrder(first: QueuedWrite, second: QueuedWrite): number {
+  // A position is far below any time, so those that have yet to be stored come last.
+  return (first.position ?? first.madeAt) - (second.position ?? second.madeAt);
 }
 
 /** A write in the form of a batch's `writes`. */
