@@ -33,13 +33,20 @@ class UnwatchFrame(Struct, tag="unwatch", forbid_unknown_fields=True):
     id: WatchId
 
 
+class ExtendFrame(Struct, tag="extend", forbid_unknown_fields=True):
+    """From a client: raises the limit of a window, which then gains the documents that follow its last."""
+
+    id: WatchId
+    limit: Annotated[int, Meta(ge=1, le=2**53)]
+
+
 class SyncFrame(Struct, tag="sync", forbid_unknown_fields=True):
     """From a client: asks to be told once its watches have been sent every write that is acknowledged by now."""
 
     id: WatchId
 
 
-ClientFrame = WatchFrame | UnwatchFrame | SyncFrame
+ClientFrame = WatchFrame | ExtendFrame | UnwatchFrame | SyncFrame
 
 
 def parse_frame(value: Any) -> ClientFrame:
@@ -47,7 +54,7 @@ def parse_frame(value: Any) -> ClientFrame:
     try:
         frame: ClientFrame = integers.convert(value, ClientFrame)
     except msgspec.ValidationError as problem:
-        raise BadRequest(f"bad frame; its type is watch, unwatch or sync: {str(problem)[:500]}") from None
+        raise BadRequest(f"bad frame; its type is watch, extend, unwatch or sync: {str(problem)[:500]}") from None
     return frame
 
 

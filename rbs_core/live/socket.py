@@ -110,6 +110,11 @@ class LiveSocket(UserSocket):
             return self.call.caller
 
         async def start(call: Call) -> None:
+            if isinstance(frame, frames.ExtendFrame):
+                # The watch may have ended with an error that the client has yet to read.
+                if frame.id in self._watches:
+                    self._watches[frame.id][0].extend(frame.limit)
+                return
             if frame.id in self._watches:
                 raise BadRequest("this id is in use by a watch; unwatch it first")
             if len(self._watches) >= MAX_WATCHES:

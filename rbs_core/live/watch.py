@@ -18,7 +18,7 @@ from rbs_core.live.replica import Replica, WatchContext
 from rbs_core.live.timer import WallClockTimer
 from rbs_core.live.view import View
 from rbs_core.live.window import Window
-from rbs_core.model.errors import Overloaded, Refusal, Unavailable
+from rbs_core.model.errors import BadRequest, Overloaded, Refusal, Unavailable
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +87,13 @@ class Watch:
         self._context.feed.remove(self, set(self._view.lookup_keys) - {view.key})
         self._replica.view = view
         self._read_again()
+
+    def extend(self, limit: int) -> None:
+        """Raises the limit of a window, and sends the documents that then fit."""
+        if not isinstance(self._replica, Window):
+            raise BadRequest("extend needs a watch with orderBy and a limit")
+        self._replica.extend(limit)
+        self._start_reading()
 
     def refuse(self, refusal: Refusal) -> None:
         """Ends the watch, and tells the client why."""

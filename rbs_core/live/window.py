@@ -16,6 +16,7 @@ from rbs_core.live.feed import Update
 from rbs_core.live.quota import Holder
 from rbs_core.live.replica import Replica, WatchContext, in_parts
 from rbs_core.live.view import View
+from rbs_core.model.errors import BadRequest
 
 # A position holds the values that are sorted by. For each so many characters, the quota counts one more document.
 _POSITION_LENGTH_OF_A_DOCUMENT = 512
@@ -38,6 +39,12 @@ class Window(Replica):
     @property
     def needs_refill(self) -> bool:
         return bool(self._moved) or (self._boundary != END and len(self._keys) < self._limit)
+
+    def extend(self, limit: int) -> None:
+        """Raises its limit. A refill then reads on from the boundary."""
+        if self.view.limit is None or limit < self._limit:
+            raise BadRequest("extend needs a watch with a limit, and cannot lower that")
+        self._limit = limit
 
     async def read(self) -> None:
         view = self.view

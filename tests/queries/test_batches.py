@@ -123,5 +123,7 @@ def test_each_write_is_permitted_ruled_and_limited_as_its_own(server):
     assert batch(writer, put("/open/a"), put("/closed/a")).refusal == ACCESS_DENIED
     member = server.user("strict-batches", "bob")
     assert batch(member, put("/open/b"), put("/open/c")).status == 200
-    assert batch(member, put("/open/a"), put("/open/d")).refusal == (429, "RATE_LIMITED")
+    limited = batch(member, put("/open/a"), put("/open/d"))
+    assert limited.refusal == (429, "RATE_LIMITED")
+    assert limited.message.startswith("writes[")
     assert member.list("/open").response["data"] == ["/open/b", "/open/c"]

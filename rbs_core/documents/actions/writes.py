@@ -203,7 +203,7 @@ async def write_batch(core: Core, call: Call, payload: WriteBatch) -> Commit[Bat
     for position, own_call in calls.items():
         with _naming_the_write(position):
             check_permission(own_call)
-    await asyncio.gather(*map(core.get(RateLimits).apply, calls.values()))
+    await asyncio.gather(*(_apply_rate_limit(core, own_call, position) for position, own_call in calls.items()))
     events = await _plan_events(core, call, writes)
     commits: list[Commit[Any]] = []
     puts, deletes, tied, lookups = [], [], [], BatchLookups()
@@ -227,6 +227,11 @@ async def write_batch(core: Core, call: Call, payload: WriteBatch) -> Commit[Bat
         await core.get(UserSockets).prepare_tie(call, connection_id)
     commit = _all_or_nothing(commits, lookups)
     return await preventing_orphans(core, call, commit, puts, deletes, [path for path, _ in tied])
+
+
+async def _apply_rate_limit(core: Core, own_call: Call, position: int) -> None:
+    with _naming_the_write(position):
+        await core.get(RateLimits).apply(own_call)
 
 
 async def _plan_events(
