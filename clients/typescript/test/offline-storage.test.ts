@@ -38,8 +38,8 @@ test("gets, queries and older pages work offline, with the waiting writes over t
   const watch = page.watch(items, { ...query, limit: 2 });
   await watch.loadMore();
   expect([namesIn(watch), watch.current.fromCache]).toEqual([["d1", "d5", "d4", "d3"], true]);
-  for (const unknown of [page.get(`${items}/x`), page.query(`${items}/x/y`).toArray(), page.count(items)]) {
-    await expect(unknown).rejects.toMatchObject({ code: "NETWORK" });
+  for (const unknown of [() => page.get(`${items}/x`), page.query(`${items}/x/y`).toArray, () => page.count(items)]) {
+    await expect(unknown()).rejects.toMatchObject({ code: "NETWORK" });
   }
   expect(await page.watch(`${items}/x/y`).ready()).toMatchObject({ documents: [], fromCache: true });
 });
