@@ -41,6 +41,8 @@ def test_all_goes_on_without_redis_and_recovers_when_it_returns(redis, serve, ou
     assert user.put("/notes/a", {"n": 1}).status == 200
     assert user.on(second).read("/notes/a").response["data"] == {"n": 1}
     assert first.http.get("/readyz").status_code == 200
+    assert first.admin("shop").send("rbs.admin.request.RELOAD").status == 204
+    eventually(lambda: second.reloads)
     assert user.send("LOGOUT_USER").status == 204
     assert user.read("/notes/a").refusal == (401, "AUTH_FAILED")
     eventually(lambda: user.on(second).read("/notes/a").refusal == (401, "AUTH_FAILED"), seconds=2)
