@@ -107,9 +107,14 @@ def _tell_how_it_is_read(documents: DocumentFile, name: str) -> None:
     if documents.header_line > 1:
         tell(f"Line {documents.header_line} of {name} is its header. The lines above it are left out.")
     columns = documents.columns.by_name if documents.columns else {}
-    if guessed := [quoted(column) for column, read_as in columns.items() if read_as.is_guessed]:
+    if guessed := [quoted(column) for column, read_as in columns.items() if read_as.has_values and not read_as.is_text]:
         tell(f"No schema gives a type to {', '.join(guessed)}, whose cells are not read as text. See --text.")
-    if documents.count and not documents.has_keys:
+    for column, read_as in columns.items():
+        if read_as.has_values and read_as.is_text:
+            tell(f"No schema gives a type to {quoted(column)}. Line {read_as.first_text_line} makes it all text.")
+    if not documents.count:
+        tell(f"There are no rows in {name}.")
+    elif not documents.has_keys:
         tell("Each document is named by a digest of its data. To name them by a column, give --key.")
 
 

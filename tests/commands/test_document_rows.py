@@ -69,6 +69,8 @@ def data_of(row):
         (f'{HEADER}\n\'01234,"1,234.50",True,"Çay,\nhot"', 2),
         (f"\ufeff\r\n{json.dumps(TEA)}\r\n\r\n", 2),
         (json.dumps([TEA]), 1),
+        (f"```json\n{json.dumps([TEA])}\n```\n", 2),
+        (f"```csv\n{HEADER}\n{ROW}\n```\n", 3),
         (json.dumps([TEA], indent=2).replace("\n", "\r\n").encode("utf-16"), 2),
         (f"\n{json.dumps(TEA, indent=2)}\n", 2),
     ],
@@ -153,6 +155,11 @@ def test_a_broken_file_is_refused_whole(read, content, cause):
         read(content)
 
 
+def test_a_total_beneath_the_rows_is_reported(read):
+    assert "a total" in read("name,n\nTotal,1\nTea,2\nTotal:,3").pop(4)
+    assert read("_documentKey,n\na,1\ntotal,2") == {2: {"n": 1}, 3: {"n": 2}}
+
+
 def test_a_long_array_is_read_in_parts_with_its_lines(read):
     items = [{"n": number, "text": "]," * 200} for number in range(6000)]
 
@@ -171,7 +178,22 @@ def test_a_row_without_a_key_keeps_its_name_when_others_change_and_equal_rows_st
 
 
 TRICKY = ["", " ", "'", "''", "=1+1", "'=1", "\t@a", "-", "007", "1e5", "1,5", "TRUE", "null ", "\\N", "[1]", "'90s"]
-TRICKY += ["a:json", '"', "a;b", "sep=;", "#", "// a", "a\rb", "a\0", "\ufeff", "Mar-1", "1 234", "1.23457E+17", "−5"]
+TRICKY += [
+    "a:json",
+    "```",
+    '"',
+    "a;b",
+    "sep=;",
+    "#",
+    "// a",
+    "a\rb",
+    "a\0",
+    "\ufeff",
+    "Mar-1",
+    "1 234",
+    "1.23457E+17",
+    "−5",
+]
 TEXTS = st.sampled_from(TRICKY) | st.text(st.characters(codec="utf-8"), max_size=5) | st.text("'=1., e-\n", max_size=5)
 NUMBERS = st.integers(-(2**63), 2**63 - 1) | st.floats(allow_nan=False, allow_infinity=False) | st.just(1.234)
 VALUES = TEXTS | NUMBERS | st.booleans() | st.lists(TEXTS | st.none()) | st.dictionaries(TEXTS, NUMBERS)

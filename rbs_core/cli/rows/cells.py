@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from rbs_core.cli.rows.csv_rows import DELIMITERS
-from rbs_core.cli.rows.row import PADDING
+from rbs_core.cli.rows.row import FENCE, PADDING
 from rbs_core.model.errors import BadRequest
 from rbs_core.model.jsontext import parse_json
 
@@ -23,7 +23,7 @@ _NEEDS_A_GUARD = re.compile(
     rf"""(?:
         \Z
       | [-=+@\u2212\uff0d\uff1d\uff0b\uff20\s{PADDING}\[{{]                      # a formula, even after space, or JSON
-      | (?:true|false|null|\\N|{KEY}|\#[a-z/0]+[!?]?)[\s{PADDING}]*\Z     # a word with a meaning
+      | (?:true|false|null|\\N|{KEY}|{FENCE}|\#[a-z/0]+[!?]?)[\s{PADDING}]*\Z     # a word with a meaning
       | (?=.*\d)(?:[-+\d\s{PADDING}.,:/%()$€£¥e'’]|[ap]m|{_MONTH})++\Z    # a number, a date or a time
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,

@@ -15,6 +15,8 @@ from rbs_core.model.jsontext import parse_json
 NULLS = ("null", "\\n")
 BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(("false", "f", "no", "n", "0"), False)
 
+# A column that is text is looked at for this long, only to tell the user if it holds numbers too.
+_ROWS_TO_COMPARE = 100
 _WORDS = {"true": True, "false": False, **dict.fromkeys(NULLS)}
 _IN_WORDS = {"number": "a number", "boolean": "true or false", "array": "a JSON array", "object": "a JSON object"}
 # A spreadsheet shows a long number so, and saves what it shows.
@@ -29,20 +31,15 @@ class Column:
     # The JSON types that the schema allows for the field, without null.
     types: frozenset[str]
     is_json: bool = False
-    # The cells so far that are plainly text, and those that are not.
-    has_text: bool = False
+    # The line of its first cell that is plainly text, and whether any cell is not.
+    first_text_line: int = 0
     has_values: bool = False
     # The decimal marks that its numbers prove.
     marks: set[str] = field(default_factory=set)
 
     @property
     def is_text(self) -> bool:
-        return not self.is_json and "string" in self.types and (self.has_text or len(self.types) == 1)
-
-    @property
-    def is_guessed(self) -> bool:
-        """Whether its cells are read as other than text only because they all look so."""
-        return "string" in self.types and self.has_values and not self.is_text
+        return not self.is_json and "string" in self.types and (self.first_text_line > 0 or len(self.types) == 1)
 
 
 class Columns:
@@ -75,8 +72,10 @@ class Columns:
         for row in rows:
             count += 1
             for name, column in undecided.items():
-                if not column.is_text and (text := row.fields.get(name, "").strip(PADDING)):
-                    _survey_cell(column, text)
+                if (count <= _ROWS_TO_COMPARE or not column.is_text) and (
+                    text := row.fields.get(name, "").strip(PADDING)
+                ):
+                    _survey_cell(column, text, row.line)
         self._marks = {mark for column in undecided.values() if not column.is_text for mark in column.marks}
         return count
 
@@ -117,7 +116,7 @@ class Columns:
         return found[next(iter(marks))]
 
 
-def _survey_cell(column: Column, text: str) -> None:
+def _survey_cell(column: Column, text: str, line: int) -> None:
     found = numbers.readings(text) if "number" in column.types else {}
     if len(found) == 1:
         column.marks.update(found)
@@ -125,8 +124,8 @@ def _survey_cell(column: Column, text: str) -> None:
         return
     if (found and not numbers.may_be_a_code(text)) or text.lower() in _WORDS or _is_array_or_object(text):
         column.has_values = True
-    else:
-        column.has_text = True
+    elif not column.first_text_line:
+        column.first_text_line = line
 
 
 def _is_array_or_object(text: str) -> bool:

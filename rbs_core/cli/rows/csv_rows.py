@@ -10,7 +10,7 @@ from itertools import islice
 from statistics import median_low
 from typing import TextIO
 
-from rbs_core.cli.rows.row import MAX_ROW_CHARACTERS, NOT_TEXT, NOT_UTF_8, PADDING, Row
+from rbs_core.cli.rows.row import FENCE, MAX_ROW_CHARACTERS, NOT_TEXT, NOT_UTF_8, PADDING, Row
 from rbs_core.model.errors import CannotStart
 
 DELIMITERS = ",;\t|"
@@ -108,7 +108,7 @@ def csv_rows(file: TextIO, header: Header, name: str) -> Iterator[Row]:
             yield Row(line, error=f"it is not valid CSV: {error}")
             continue
         trimmed = [cell.strip(PADDING) for cell in cells]
-        if any(trimmed) and trimmed != header.names:
+        if any(trimmed) and trimmed not in (header.names, [FENCE]):
             yield _row(line, header, cells)
 
 

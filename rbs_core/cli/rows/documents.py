@@ -19,6 +19,7 @@ from rbs_core.model.errors import CannotStart, quoted
 from rbs_core.project.json_schema.field_types import FieldTypes
 
 _SHORTENED_NUMBER = re.compile(r"\d[.,]\d+E\+\d+")
+_TOTALS = ("total", "totals", "grand total")
 
 
 @dataclass(frozen=True)
@@ -60,11 +61,18 @@ class DocumentFile:
     def __iter__(self) -> Iterator[Row]:
         """Each row with its `_documentKey`, or with an error."""
         keys = _Keys()
-        for row in self._rows:
+        for number, row in enumerate(self._rows, 1):
             try:
+                if number == self.count > 1 and self._is_a_total(row):
+                    raise ValueError("it looks like a total. Delete it, or move it up if it is a document")
                 yield row if row.error else Row(row.line, self._document(row, keys))
             except ValueError as error:
                 yield Row(row.line, error=str(error))
+
+    def _is_a_total(self, row: Row) -> bool:
+        # A dump starts with its keys, and any key is a document's.
+        first_column, first_cell = next(iter(row.fields.items()), (KEY, ""))
+        return bool(self.columns) and first_column != KEY and first_cell.strip(f"{PADDING}:").lower() in _TOTALS
 
     def _document(self, row: Row, keys: "_Keys") -> dict[str, Any]:
         data = self.columns.values_of(row.fields) if self.columns else row.fields

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from rbs_core.cli.rows.row import MAX_ROW_CHARACTERS, NOT_TEXT, NOT_UTF_8, PADDING, Row, is_blank_or_comment
+from rbs_core.cli.rows.row import FENCE, MAX_ROW_CHARACTERS, NOT_TEXT, NOT_UTF_8, PADDING, Row, is_blank_or_comment
 from rbs_core.model.errors import BadRequest, CannotStart
 from rbs_core.model.jsontext import parse_json
 
 _CHUNK_CHARACTERS = 1 << 20
-_BETWEEN_VALUES = re.compile(rf"(?:[{PADDING},]+|(?:#|//)[^\r\n]*)*+")
+_BETWEEN_VALUES = re.compile(rf"(?:[{PADDING},]+|(?:#|//|{FENCE})[^\r\n]*)*+")
 # It only finds where a value ends, so it spares the work of numbers, and leaves control characters to the row's check.
 _SCANNER = json.JSONDecoder(parse_int=len, parse_float=len, strict=False)
 

@@ -9,6 +9,8 @@ NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 NOT_UTF_8 = "it is not UTF-8 text. Save the file as UTF-8, which a spreadsheet calls CSV UTF-8"
 # Files that were joined have a byte order mark inside, and old tools end a file with Ctrl-Z.
 PADDING = "\ufeff\x1a \t\r\n\xa0"
+# It stands around text that was copied from Markdown.
+FENCE = "```"
 # Well over any document, so that a broken file cannot fill the memory.
 MAX_ROW_CHARACTERS = 16 << 20
 
@@ -25,4 +27,4 @@ class Row:
 
 def is_blank_or_comment(line: str) -> bool:
     text = line.strip(PADDING)
-    return not text or text.startswith(("#", "//"))
+    return not text or text.startswith(("#", "//", FENCE))
