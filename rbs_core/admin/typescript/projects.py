@@ -59,7 +59,7 @@ def _describes_data(schema: object) -> bool:
 def _other_paths(template: Template) -> list[str]:
     described = [parse_path_pattern(entry.path) for entry in template.document_schemas]
     paths = [entry.path for entry in template.document_schemas if not _describes_data(entry.schema)]
-    paths += [entry.path for entry in (*template.files, *template.documents)]
+    paths += [entry.path for entry in template.files] + [seed.path for seed in template.documents]
     paths += [f"{_normal(index.collection)}/{{id}}" for index in template.indexes]
     paths += [_narrowed(definition.path, described) for definition in template.access_definitions]
     with_data = {_normal(entry.path) for entry in template.document_schemas if _describes_data(entry.schema)}
