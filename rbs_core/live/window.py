@@ -68,7 +68,9 @@ class Window(Replica):
         if not self._is_news(update):
             return
         if not (update.document and self.view.shows(update.document)):
-            self._remove(update.key, is_pushed_out=False)
+            if update.key in self._versions:
+                self._drop(update.key)
+                self._context.socket.send(self._frame_prefix + update.removed_suffix)
         elif (position := self.view.position(update.document)) <= self._boundary:
             self._set(update, position)
         elif update.key in self._versions:
