@@ -3,6 +3,7 @@ import type { Doc } from "../documents.js";
 import type { Selection } from "../sync/selection.js";
 import type { StoreListener, UserStore, WritesChange } from "../sync/store.js";
 import type { QueuedWrite } from "../sync/write.js";
+import { claimed } from "./claims.js";
 import { Database, STORES, startingWith, type Transaction } from "./database.js";
 import { StoredDocuments } from "./documents.js";
 import { read } from "./reads.js";
@@ -26,6 +27,7 @@ export class IndexedDbStore implements UserStore {
   readonly #finished = new Set<string>();
   /** Changes that will share the next transaction, and the writes that they add. */
   #gathered: { tasks: Task[]; added: QueuedWrite[] } | undefined;
+  readonly #page = crypto.getRandomValues(new Uint32Array(2)).join();
   #isUsable = true;
 
   constructor(partition: string, listener: StoreListener, maxBytes: number) {
@@ -66,8 +68,17 @@ export class IndexedDbStore implements UserStore {
     return changed;
   }
 
-  load(selection: Selection): Promise<Doc[] | undefined> {
-    return this.#run((transaction) => this.#documents.load(transaction, selection));
+  claim(writes: QueuedWrite[], next: WritesChange): QueuedWrite[] {
+    return claimed(writes, next, this.#page);
+  }
+
+  async load(selection: Selection, held: Doc[] = []): Promise<Doc[] | undefined> {
+    const stored = await this.#run((transaction) => this.#documents.load(transaction, selection));
+    const last = held.at(-1);
+    if (!stored || !last) return stored;
+    // What a watch holds came from the server, and storage may have had to let some of that go.
+    const paths = new Set(held.map((document) => document.path));
+    return [...held, ...stored.filter((each) => !paths.has(each.path) && selection.compare(last, each) < 0)];
   }
 
   save(document: Doc): void {

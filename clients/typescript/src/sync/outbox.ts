@@ -1,17 +1,16 @@
 /** Sends one user's writes in order, each once, and repeats a write with the same key until it has an answer. */
 import { backoff } from "../abort.js";
-import { randomText } from "../encoding.js";
 import { isTemporary, RbsError } from "../errors.js";
 import type { AnyValue } from "../schema.js";
 import type { Transport } from "../transport.js";
 import type { Connectivity } from "./connectivity.js";
 import type { UserStore, WritesChange } from "./store.js";
-import { inOrder, isSafeToRepeat, type Outcome, partsOf, type QueuedWrite } from "./write.js";
+import { inOrder, type Outcome, partsOf, type QueuedWrite, UNSENT } from "./write.js";
 
-// The server keeps a key for 24 hours, and the repeat needs some time to get there.
-const KEY_LIFE_MILLISECONDS = 24 * 3_600_000 - 300_000;
-// How long other tabs leave a write to the one that is sending it, which may have been frozen or closed.
-const CLAIM_MILLISECONDS = 2000;
+// While another tab is sending, this one looks again so often.
+const POLL_MILLISECONDS = 500;
+// Beyond the 24 hours for which the server keeps a key, a repeat could take effect a second time.
+const LONGEST_PATIENCE_MILLISECONDS = 12 * 3_600_000;
 const MOST_WRITES_IN_A_GROUP = 100;
 const LARGEST_GROUP = 256 * 1024;
 
@@ -39,7 +38,6 @@ export class Outbox {
   readonly #connectivity: Connectivity;
   readonly #listener: OutboxListener;
   readonly #callers = new Map<string, Caller>();
-  readonly #page = randomText();
   readonly #closing = new AbortController();
   #pausing = new AbortController();
   #isSending = false;
@@ -123,36 +121,38 @@ export class Outbox {
   }
 
   async #sendAll(): Promise<void> {
-    const { signal } = this.#closing;
     const patience = this.#transport.http.options.writeTimeoutInMilliseconds ?? 60_000;
     let failures = 0;
     let progressAt = Date.now();
     this.#isSending = true;
     // The writes of one turn of the event loop can then share a batch.
     await undefined;
-    while (this.waiting.size && !signal.aborted) {
+    while (this.waiting.size && !this.#closing.signal.aborted) {
       this.#pausing = new AbortController();
-      let pause: number;
+      const { signal } = this.#pausing;
       try {
         // A write that has gone out may have taken effect, so none is spent on finding out whether the server is back.
         if (!this.#connectivity.online) await this.#call("PING");
-        pause = (await this.#sendNext()) ? 0 : CLAIM_MILLISECONDS / 4;
+        if (!(await this.#sendNext())) await this.#connectivity.pause(POLL_MILLISECONDS, signal);
         failures = 0;
         progressAt = Date.now();
-      } catch (caught) {
-        const error = caught as RbsError;
-        const asked = (error.retryAfterInSeconds ?? 0) * 1000;
-        pause = asked + backoff(failures++);
-        if (!this.store && Date.now() + asked - progressAt > patience) this.#failAll(error);
+      } catch (error) {
+        const pause = ((error as RbsError).retryAfterInSeconds ?? 0) * 1000 + backoff(failures++);
+        const timeLeft = () => Math.min(patience, LONGEST_PATIENCE_MILLISECONDS) + progressAt - Date.now();
+        await this.#connectivity.pause(this.store ? pause : Math.min(pause, timeLeft()), signal);
+        if (!this.store && timeLeft() <= 0) this.#failAll(error as RbsError);
       }
-      if (pause) await this.#connectivity.pause(pause, this.#pausing.signal);
     }
     this.#isSending = false;
   }
 
   /** False if another tab is sending. It throws if the same writes must be sent again. */
   async #sendNext(): Promise<boolean> {
-    const group = await this.#change((writes) => this.#claim(writes), MOST_WRITES_IN_A_GROUP);
+    const next: WritesChange = (writes) => this.#next(writes);
+    const group = await this.#change(
+      (writes) => this.store?.claim(writes, next) ?? next(writes),
+      MOST_WRITES_IN_A_GROUP,
+    );
     const [first] = group;
     if (!first?.sentAt || first.outcome) return Boolean(first);
     let changeOf: (place: number) => Partial<QueuedWrite>;
@@ -170,7 +170,7 @@ export class Outbox {
       const isGroupRefused = group.length > 1 && error.message.startsWith("writes[");
       if (this.#closing.signal.aborted || (isTemporary(error) && !isGroupRefused)) throw error;
       if (group.length > 1 && error.code === "PERMISSION_DENIED") this.#mayGroup = false;
-      changeOf = () => (group.length > 1 ? { ...UNSENT, alone: true } : { outcome: failed(first, error).outcome });
+      changeOf = () => (group.length > 1 ? UNSENT : { outcome: failed(first, error).outcome });
     }
     // Another tab may have had this answer already, and gone on.
     const isCurrent = ([head]: QueuedWrite[]) => head?.id === first.id && head.groupSize === first.groupSize;
@@ -182,26 +182,9 @@ export class Outbox {
   }
 
   /** Marks the writes to send next. Those that waited together share a batch, which saves a round trip for each. */
-  #claim(writes: QueuedWrite[]): QueuedWrite[] {
-    const now = Date.now();
-    const [first] = writes;
-    if (!first) return [];
-    if (first.claim && first.claim.page !== this.#page && Math.abs(now - first.claim.at) < CLAIM_MILLISECONDS)
-      return [];
-    const groupSize = first.groupSize || this.#groupSizeOf(writes);
-    const group = writes.slice(0, groupSize);
-    if (first.sentAt && now - first.sentAt > KEY_LIFE_MILLISECONDS) {
-      const error = new RbsError("WRITE_EXPIRED", "the write went out over 24 hours ago, and may have taken effect");
-      return group.map((write) =>
-        isSafeToRepeat(write) ? { ...write, ...UNSENT, alone: true } : failed(write, error),
-      );
-    }
-    return group.map((write) => ({
-      ...write,
-      groupSize,
-      sentAt: write.sentAt || now,
-      claim: { page: this.#page, at: now },
-    }));
+  #next(writes: QueuedWrite[]): QueuedWrite[] {
+    const groupSize = writes[0]?.groupSize || this.#groupSizeOf(writes);
+    return writes.slice(0, groupSize).map((write) => ({ ...write, groupSize, sentAt: write.sentAt || Date.now() }));
   }
 
   /** Only the page that made a write puts it in a batch. A page without storage may have sent another's by itself. */
@@ -222,8 +205,6 @@ export class Outbox {
   }
 }
 
-const UNSENT = { sentAt: 0, groupSize: 0 };
-
-export function failed(write: QueuedWrite, error: RbsError): QueuedWrite {
+function failed(write: QueuedWrite, error: RbsError): QueuedWrite {
   return { ...write, outcome: { error: { ...error, message: error.message, cause: undefined } } };
 }

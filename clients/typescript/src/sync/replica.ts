@@ -49,9 +49,8 @@ export class Replica {
   #written: Promise<void> | undefined;
   #failures = 0;
   #retry: ReturnType<typeof setTimeout> | undefined;
-  /** Rises when a load from storage that is under way becomes pointless. */
-  #loads = 0;
-  #isLoadingCache = false;
+  /** The load from storage that is under way, unless that has become pointless. */
+  #loading: Promise<unknown> | undefined;
   #isClosed = false;
 
   constructor(host: ReplicaHost, selection: Selection, limit = Number.POSITIVE_INFINITY) {
@@ -66,7 +65,7 @@ export class Replica {
 
   /** Whether more is expected at any moment, from storage or by `extend`. */
   get isGrowing(): boolean {
-    return this.#isLoadingCache || this.limit < this.#wanted;
+    return Boolean(this.#loading) || this.limit < this.#wanted;
   }
 
   find(path: string): Version {
@@ -82,8 +81,7 @@ export class Replica {
     this.source = "nowhere";
     this.limit = this.#wanted;
     this.error = error;
-    this.#loads++;
-    this.#isLoadingCache = false;
+    this.#loading = undefined;
     if (!error) this.#loadCache();
     this.#host.onChange(this);
   }
@@ -161,8 +159,7 @@ export class Replica {
     this.source = "server";
     this.error = null;
     this.#failures = 0;
-    this.#loads++;
-    this.#isLoadingCache = false;
+    this.#loading = undefined;
     this.save();
     this.#host.onChange(this);
   }
@@ -193,23 +190,16 @@ export class Replica {
   }
 
   async #loadCache(): Promise<void> {
-    const load = ++this.#loads;
-    const wanted = this.#wanted;
-    this.#isLoadingCache = true;
-    const stored = await this.#host.store?.load(this.selection);
-    if (load !== this.#loads) return;
-    this.#isLoadingCache = false;
-    if (this.source !== "server") {
-      // What it holds came from the server, and storage may have had to let some of that go.
-      const held = new Set(this.documents.map((document) => document.path));
-      const last = this.documents.at(-1);
-      const further = stored?.filter(
-        (each) => !held.has(each.path) && (!last || this.selection.compare(last, each) < 0),
-      );
-      this.documents = [...this.documents, ...(further ?? [])].slice(0, wanted + 1);
-      if (further?.length) this.source = "cache";
-      if (!this.id) this.limit = wanted;
+    const loading = this.#host.store?.load(this.selection, this.documents);
+    this.#loading = loading;
+    const stored = await loading;
+    if (loading !== this.#loading) return;
+    this.#loading = undefined;
+    if (stored?.length && this.source !== "server") {
+      this.documents = stored.slice(0, this.#wanted + 1);
+      this.source = "cache";
     }
+    if (!this.id) this.limit = this.#wanted;
     this.#host.onChange(this);
   }
 }

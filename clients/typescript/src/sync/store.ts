@@ -25,8 +25,10 @@ export interface UserStore {
   addWrite(write: QueuedWrite): void;
   /** Changes the first so many writes, while no other tab can. One that gets an outcome stops waiting. */
   changeWrites(change: WritesChange, count?: number): Promise<QueuedWrite[] | undefined>;
-  /** The stored documents that a selection finds, in its order. */
-  load(selection: Selection): Promise<Doc[] | undefined>;
+  /** What `next` picks of the first writes, unless another tab is sending them or they are too old to repeat. */
+  claim(writes: QueuedWrite[], next: WritesChange): QueuedWrite[];
+  /** The stored documents that a selection finds, in its order. With `held`, those and the ones that follow them. */
+  load(selection: Selection, held?: Doc[]): Promise<Doc[] | undefined>;
   save(document: Doc): void;
   /** Forgets a document, unless a later version is stored. */
   remove(document: Doc): void;

@@ -25,6 +25,9 @@ export interface QueuedWrite extends PendingWrite {
   outcome?: Outcome;
 }
 
+/** For writes that went out together, and are to go again one by one, each under its own key. */
+export const UNSENT = { sentAt: 0, groupSize: 0, alone: true };
+
 export interface Outcome {
   response?: AnyValue;
   /** The error's fields, as storage keeps no class. */
@@ -65,14 +68,6 @@ export function stepsOf(write: QueuedWrite): Step[] {
 export function metaOf({ write, put, place }: Step): Meta | undefined {
   const response = put && write.outcome?.response;
   return write.action === "WRITE_BATCH" ? response?.data[place] : response;
-}
-
-/** Whether a second run would leave the same result as one. */
-export function isSafeToRepeat(write: QueuedWrite): boolean {
-  return partsOf(write).every(
-    ({ put, event }) =>
-      !event && !put?.increment && !Object.values<AnyData>(put?.update ?? {}).some((each) => each?.INCREMENT),
-  );
 }
 
 /** Whether a `whileConnected` put failed only because its socket is gone. The next socket makes it again. */
