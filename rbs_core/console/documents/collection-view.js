@@ -40,6 +40,7 @@ export function collectionView(context, path) {
   async function load() {
     try {
       await Promise.all([pager.load(), parents?.load()]);
+      errors.show(null);
     } catch (error) {
       if (error.status !== 400) throw error;
       // The reader can mend the query, so the page stays live.

@@ -84,12 +84,13 @@ export function documentView(context, path) {
 
   async function save() {
     const [typed, from] = [text.value, base];
+    const sent = withoutNulls(parseTypedObject(typed, "The data"));
     const saved = await putMerged(from, typed);
-    const hasOthersChanges = differences(withoutNulls(parseTypedObject(typed, "The data")), saved.data).length > 0;
+    const hasOthersChanges = differences(sent, saved.data).length > 0;
     stored = saved;
     if (text.value === typed) startFrom(saved);
     // What was typed meanwhile is an edit of what was sent, which may lack others' changes.
-    else base = hasOthersChanges ? { data: parseTypedObject(typed, "The data") } : saved;
+    else base = hasOthersChanges ? { ...from, data: sent } : saved;
     toast(hasOthersChanges ? "Saved, and merged with the changes made meanwhile." : "Saved.");
     await load().catch(state.show);
   }

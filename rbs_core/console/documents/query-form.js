@@ -2,6 +2,7 @@ import { filterEditor } from "/console/documents/filter-editor.js";
 import { h } from "/console/lib/dom.js";
 import { button, checkbox, field, form, input, submit } from "/console/ui/forms.js";
 import { icon } from "/console/ui/icons.js";
+import { muted } from "/console/ui/parts.js";
 
 const MAX_ORDER_FIELDS = 4;
 
@@ -59,14 +60,14 @@ export function queryForm(query, errors, onRun) {
 function orderEditor(orderBy) {
   const keys = [];
   const adder = button([icon("plus"), "Then by"], () => add().focus(), "quiet");
-  const element = h("div", { class: "row" }, adder);
+  const element = h("div", { class: "order" }, adder);
 
   function add(key) {
     const label = keys.length ? "Then by" : "Order by";
-    const name = input({ value: key?.field, "aria-label": label, placeholder: `${label} a field` });
+    const name = input({ value: key?.field, "aria-label": label, placeholder: "A field" });
     const descending = checkbox("Descending", key?.descending);
     keys.push(() => ({ field: name.value.trim(), descending: descending.box.checked }));
-    adder.before(h("div", { class: "row" }, name, descending.element));
+    adder.before(h("div", { class: "row" }, muted(label), name, descending.element));
     adder.hidden = keys.length >= MAX_ORDER_FIELDS;
     return name;
   }

@@ -22,7 +22,13 @@ export function askToRewind({ api }, path, chosenTime) {
   const dialog = openDialog({
     title: "Rewind",
     content: [
-      h("p", {}, "Puts ", code(path), " and all beneath it back as it was. A rewind can itself be rewound."),
+      h(
+        "p",
+        {},
+        "Puts ",
+        code(path),
+        " and all beneath it back as it was, whatever a filter shows. A rewind can itself be rewound.",
+      ),
       field("Time", typed, "In this browser's time zone."),
       plan,
     ],

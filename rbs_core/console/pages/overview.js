@@ -12,8 +12,8 @@ const CHARTS = [
     title: "Errors",
     unit: "/s",
     series: [
-      { key: "refusals", label: "Refused (4xx)", tone: "warn" },
-      { key: "errors", label: "Failed (5xx)", tone: "bad" },
+      { key: "refusals", label: "4xx", tone: "warn" },
+      { key: "errors", label: "5xx", tone: "bad" },
       { key: "failedDeliveries", label: "Failed deliveries", tone: "accent" },
     ],
   },

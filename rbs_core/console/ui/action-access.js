@@ -32,8 +32,8 @@ export function actionAccess(api) {
 
 function accessView({ roles, senders, receivers, rateLimit }) {
   return properties({
-    "Roles that may send it": chips(roles),
-    "Services that may send it": chips(senders),
+    "Allowed roles": chips(roles),
+    "Allowed services": chips(senders),
     "Received by": chips(receivers, "Nobody"),
     "Rate limit": rateLimit ? limitText(rateLimit) : muted("None"),
   });
