@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from rbs_core.admin.reloads import ReloadLimits
+from rbs_core.sdk import BadRequest, Rbs
 from tests.support.command import Command
 from tests.support.config import open_project, write_config
 from tests.support.deployment import Deployment
@@ -74,6 +75,17 @@ def test_faults_are_listed_and_change_nothing(server, servers):
     assert ["alais" in line or "rolls" in line for line in reply.message.splitlines()] == [False, True, True]
     assert [alias(each) for each in servers] == ["Before", "Before"]
     assert sum("alais" in (each["error"] or "") for each in status(server)["processes"]) == 1
+
+
+def test_the_python_client_reloads(server):
+    with Rbs(server.url, "shop").admin(server.deployment.admin_token).blocking() as admin:
+        write_config(server.deployment.config, open_project("shop", alias="After"))
+        admin.reload()
+        assert alias(server) == "After"
+
+        write_config(server.deployment.config, SHOP, FAULTY)
+        with pytest.raises(BadRequest, match="alais"):
+            admin.reload()
 
 
 def test_only_the_admin_may_reload(server):

@@ -37,6 +37,12 @@ def size_of(folder):
     return sum(file.stat().st_size for file in folder.iterdir() if file.is_file())
 
 
+def metric(admin, name):
+    lines = admin.server.http.get("/metrics", headers={"authorization": f"Bearer {admin.token}"}).text.splitlines()
+    [value] = [line.split()[1] for line in lines if line.startswith(f"{name} ")]
+    return float(value)
+
+
 def is_ready(server):
     return server.http.get("/readyz").status_code == 200
 
@@ -65,12 +71,16 @@ def test_what_leaves_the_history_is_erased_and_its_space_given_back(deploy):
         admin.call("DELETE_DOCUMENT", {"path": f"/notes/path-secret{number}"})
     assert b"title-secret7" in stored_bytes(data)
     assert size_of(data) > 4 * MEGABYTE
+    eventually(lambda: metric(admin, "rbs_history_bytes") > 100_000)
+    began_at = metric(admin, "rbs_history_earliest_timestamp_seconds")
 
     clock.advance(601_000)
 
     eventually(lambda: size_of(data) < MEGABYTE)
     eventually(lambda: not any(word in stored_bytes(data) for word in (b"-secret", b"secret secret")))
     assert admin.read("/notes/kept7").response["data"] == {"title": "title-kept7", "text": "new"}
+    assert metric(admin, "rbs_history_bytes") == 0
+    assert metric(admin, "rbs_history_earliest_timestamp_seconds") > began_at
 
 
 def test_an_older_file_is_rewritten_in_place_once_there_is_room(deploy, limited):
