@@ -7,7 +7,13 @@ import sys
 from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
-PACKAGES = {"mongod": "mongodb=8.0", "redis-server": "redis-server", "garage": "garage", "node": "nodejs=22"}
+PACKAGES = {
+    "mongod": "mongodb=8.0",
+    "redis-server": "redis-server",
+    "garage": "garage",
+    "node": "nodejs=22",
+    "nginx": "nginx",
+}
 
 
 def find_program(name: str) -> Path:

@@ -55,6 +55,7 @@ def outcomes(admin, path, *documents, **options):
     return [each["outcome"] for each in admin.call(LOAD, {"path": path, "documents": documents, **options})["data"]]
 
 
+@pytest.mark.embedded_only
 def test_the_guides_example_prints_what_the_guide_says(admin, command, tmp_path):
     guide = (CHECKOUT / "docs/guides/loading-data.md").read_text()
     (tmp_path / "products.csv").write_text(re.search(r"```csv\n(.*?)```", guide, re.DOTALL)[1])
@@ -81,6 +82,7 @@ def test_a_load_that_was_cut_short_is_finished_by_repeating_it(admin, command, p
     assert len(stored(admin, products, where={"stock": {"EQ": 7}})) == 2
 
 
+@pytest.mark.embedded_only
 def test_a_dump_piped_into_load_copies_a_collection(admin, environment, products, tmp_path):
     documents = {
         "007": {"name": "=cmd()", "sku": "", "stock": 3, "mixed": "a", "nested": {"a": [1, None]}},
@@ -98,6 +100,7 @@ def test_a_dump_piped_into_load_copies_a_collection(admin, environment, products
     assert {key: admin.call("DOCUMENT", {"path": f"{products}2/{key}"})["data"] for key in documents} == documents
 
 
+@pytest.mark.embedded_only
 def test_a_dump_takes_its_format_from_the_files_name_and_says_what_it_leaves_out(admin, command, products, tmp_path):
     admin.call("PUT_DOCUMENT", {"path": f"{products}/a", "data": {"name": "Tea"}, "ttlInSeconds": 600})
 

@@ -133,6 +133,7 @@ export function createHooks<P extends ProjectTypes>(client: Client<P>): Hooks<P>
       const owner = useId();
       const key = useKey(path, query, query.limit !== undefined && owner);
       const state = useSource(collections, key, () => rbs.watch(path as string, query));
+      // biome-ignore lint/correctness/useExhaustiveDependencies: `collections` lives as long as the hooks.
       const loadMore = useCallback(
         async (count?: number) => {
           // As an event's handler, it is given the event.
