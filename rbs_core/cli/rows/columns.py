@@ -27,7 +27,7 @@ _SHORTENED = re.compile(r"\d([.,]\d{1,5})?E\+1[1-9]")
 class Column:
     """One column, and how its cells are read."""
 
-    field: str
+    field_name: str
     # The JSON types that the schema allows for the field, without null.
     types: frozenset[str]
     is_json: bool = False
@@ -81,7 +81,7 @@ class Columns:
 
     def values_of(self, cells: dict[str, str]) -> dict[str, Any]:
         """A row's fields. An empty cell is None. Raises ValueError."""
-        return {column.field: self._value(column, cells.get(name, "")) for name, column in self.by_name.items()}
+        return {column.field_name: self._value(column, cells.get(name, "")) for name, column in self.by_name.items()}
 
     def _value(self, column: Column, cell: str) -> Any:
         text = cell.strip(PADDING)
@@ -93,7 +93,7 @@ class Columns:
             try:
                 return parse_json(text.encode())
             except BadRequest as error:
-                raise ValueError(f"{quoted(column.field)} is {error}") from None
+                raise ValueError(f"{quoted(column.field_name)} is {error}") from None
         if "string" not in column.types:
             text = text.removeprefix("'")
         if found := numbers.readings(text) if "number" in column.types else None:
@@ -102,17 +102,17 @@ class Columns:
         if text.lower() in words:
             return words[text.lower()]
         wanted = " or ".join(words for name, words in _IN_WORDS.items() if name in column.types) or "empty"
-        raise ValueError(f"{quoted(column.field)} must be {wanted}")
+        raise ValueError(f"{quoted(column.field_name)} must be {wanted}")
 
     def _number(self, column: Column, text: str, found: dict[str, int | float]) -> int | float:
         if _SHORTENED.fullmatch(text):
-            raise ValueError(f"{quoted(column.field)} has lost digits in a spreadsheet. Format its column as text")
+            raise ValueError(f"{quoted(column.field_name)} has lost digits in a spreadsheet. Format its column as text")
         if len(set(found.values())) == 1:
             return next(iter(found.values()))
         marks = self._given_marks or column.marks or self._marks or (self._usual_marks & set(text))
         if len(marks) != 1:
             advice = "Give the file's --decimal-mark"
-            raise ValueError(f"in {quoted(column.field)}, {text} may have decimals or thousands. {advice}")
+            raise ValueError(f"in {quoted(column.field_name)}, {text} may have decimals or thousands. {advice}")
         return found[next(iter(marks))]
 
 

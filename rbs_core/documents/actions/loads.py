@@ -80,7 +80,8 @@ async def load_documents(core: Core, call: Call, payload: LoadDocuments) -> Comm
         await time_slice.yield_if_over()
 
     def decide(transaction: Transaction) -> LoadOutcomes:
-        outcomes, read_bytes = [], 0
+        outcomes: list[LoadOutcome] = []
+        read_bytes = 0
         for load in loads:
             if read_bytes + transaction.changed_bytes > _BYTES_IN_A_CALL and outcomes:
                 break
