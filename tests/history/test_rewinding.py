@@ -58,6 +58,18 @@ def test_watchers_and_subscribers_hear_that_it_is_a_rewind(server, admin, audit)
     assert rewound == {"/heard/kept": ({"v": 2}, {"v": 1}), "/heard/added": ({}, None)}
 
 
+def test_an_ordered_watch_hears_it_too(server, admin):
+    admin.put("/ranked/kept", {"v": 1})
+    before = mark()
+    admin.put("/ranked/kept", {"v": 2})
+    admin.put("/ranked/added", {"v": 3})
+    with open_live(server.anonymous("undo")) as socket:
+        watch(socket, "/ranked", orderBy={"field": "v"})
+        assert rewind(admin, "/ranked", before) == (1, 1, 0)
+        frames = [socket.receive() for _ in range(2)]
+    assert [(each["change"], each.get("rewind")) for each in frames] == [("SET", True), ("REMOVED", True)]
+
+
 def test_it_goes_past_the_schemas_and_back_to_a_changes_own_time(admin):
     mark()
     admin.put("/strict/a", {"name": "A"})
