@@ -15,7 +15,6 @@ from rbs_core.model.errors import AccessDenied, quoted
 from rbs_core.model.path import Path
 from rbs_core.project.call import Call
 from rbs_core.storage.essential import essential_writes
-from rbs_core.storage.essential import essential_writes
 from rbs_core.storage.rows import Cause, Row, RowMetadata, document_key, is_live, path_in, range_beneath
 from rbs_core.storage.tables import Table
 from rbs_core.storage.transaction import MAX_TRANSACTION_SECONDS, ROWS_IN_A_STEP, Transaction, in_steps, version_before
@@ -55,7 +54,6 @@ class SubtreeDelete:
         named = await self._guard.read(self._root) if self._root.is_document else None
         named = named if named and is_live(named, self._store.now()) else None
         with essential_writes():
-            with essential_writes():
             self._start = await self._store.commit([], _mark_the_start)
         self._recent = version_before(self._start, MAX_TRANSACTION_SECONDS)
         if not self._call.caller.is_admin:
