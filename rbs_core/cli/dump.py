@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from rbs_core.cli.callers import ProjectId, Url, Who, client_for
 from rbs_core.cli.progress import progress
@@ -47,16 +47,19 @@ def dump(
     counts: Counter[str] = Counter()
     with client_for(Who.of("", None, "", "", False), url, project) as admin:
         documents = _documents(admin, path, counts)
-        if str(file) == "-":
-            write(documents, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-        else:
-            try:
+        try:
+            if str(file) == "-":
+                # A buffer of its own, so that Python does not try a failed write again as it exits.
+                with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+                    write(documents, output)
+            else:
                 # All is fetched first, so that a lost server leaves no file that looks whole.
                 with set_aside(documents) as fetched, file.open("wb") as output:
                     write(fetched, output)
-            except OSError as error:
-                raise CannotStart(f"Cannot write {file}: {error.strerror}.") from None
+        except BrokenPipeError:
+            raise Exit(1) from None
+        except OSError as error:
+            raise CannotStart(f"Cannot write the dump: {error.strerror}.") from None
     tell(f"Dumped: {counts['documents']:,}.")
     for what, count in (("a file", counts["files"]), ("an expiry", counts["expiries"])):
         if count:

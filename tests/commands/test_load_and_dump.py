@@ -110,6 +110,13 @@ def test_a_dump_takes_its_format_from_the_files_name_and_says_what_it_leaves_out
     assert "Documents with an expiry: 1." in done.stderr
 
 
+@pytest.mark.embedded_only
+def test_a_dump_that_cannot_be_written_says_why(command, products):
+    done = command("dump", products, "missing/out.csv")
+
+    assert (done.status, done.stderr.splitlines()[-1]) == (1, "Cannot write the dump: No such file or directory.")
+
+
 def test_a_document_that_exists_changes_only_when_asked(admin, products):
     first = admin.call("PUT_DOCUMENT", {"path": f"{products}/a", "data": {"name": "Tea", "stock": 1}})
     same, other = {"_documentKey": "a", "stock": 1.0, "name": "Tea"}, {"_documentKey": "a", "name": "Mug"}

@@ -3,7 +3,9 @@
 Only the ports and the system's folders are changed. The `sudo` lines, which set up a user and systemd, are not run.
 """
 
+import grp
 import os
+import pwd
 import re
 import shlex
 import shutil
@@ -24,7 +26,7 @@ from tools.programs import find_program
 
 PATIENCE = {"timeout": 20_000}
 NGINX_MAIN = """
-daemon off; master_process off; pid {root}/nginx.pid; events {{}}
+user {user} {group}; daemon off; master_process off; pid {root}/nginx.pid; events {{}}
 http {{ access_log off; {temporary_paths} include {root}/etc/nginx/conf.d/*.conf; }}
 """
 
@@ -109,7 +111,8 @@ class Tutorial:
         (self.root / "var/log/nginx").mkdir(parents=True)
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         paths = " ".join(f"{kind}_temp_path {self.root}/{kind};" for kind in kinds)
-        self.save(self.root / "nginx.conf", NGINX_MAIN.format(root=self.root, temporary_paths=paths))
+        owner = {"user": pwd.getpwuid(os.getuid()).pw_name, "group": grp.getgrgid(os.getgid()).gr_name}
+        self.save(self.root / "nginx.conf", NGINX_MAIN.format(root=self.root, temporary_paths=paths, **owner))
         line = [str(find_program("nginx")), "-e", "stderr", "-c", str(self.root / "nginx.conf")]
         self.start(shlex.join(line), self.tls_port)
 
