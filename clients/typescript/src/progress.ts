@@ -35,8 +35,9 @@ export function fetchByXhr(onProgress: OnProgress): typeof fetch {
       request.upload.onprogress = ({ loaded, total }) => onProgress({ loaded, total });
       request.onloadend = (event) => {
         if (!request.status) return reject(event);
-        const names = ["x-request-id", "retry-after"];
-        const headers = names.map((name): [string, string] => [name, request.getResponseHeader(name) ?? ""]);
+        // Asking by name for a header that is absent makes Chromium log an error.
+        const lines = request.getAllResponseHeaders().matchAll(/(.+?): (.*)/g);
+        const headers = [...lines].map(([, name, value]) => [name, value] as [string, string]);
         resolve(new Response(request.responseText || null, { status: request.status, headers }));
       };
       signal?.addEventListener("abort", () => request.abort());
