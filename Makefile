@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Runs a command with Node and the npm packages, which it installs first.
 NODE_TOOL := $(BIN)/python -m tools.node
 
-.PHONY: help run run-cluster shop test lint schemas bundles client bench torture
+.PHONY: help run run-cluster shop chat test lint schemas bundles client bench torture
 
 help: ## List these targets. Pass flags to any of them as in: make run ARGS="--port 9000"
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -20,6 +20,12 @@ shop: .venv/dev-installed examples/shop/.env ## Run the example shop and its ser
 examples/shop/.env: | .venv/dev-installed
 	@$(BIN)/rbs-core init examples/shop --secrets
 	@$(BIN)/python -c 'import secrets; print("PAYMENT_SECRET=" + secrets.token_hex(32))' >> $@
+
+chat: .venv/runtime-installed examples/chat/.env ## Run the example chat app, and print its address
+	@PATH="$(CURDIR)/$(BIN):$$PATH" $(NODE_TOOL) npm run --silent dev --workspace examples/chat -- $(ARGS)
+
+examples/chat/.env: | .venv/runtime-installed
+	@$(BIN)/rbs-core init examples/chat --secrets
 
 # A module stays on one worker, since its tests share a server. Much of their time is waiting.
 # Under PYTHONDONTWRITEBYTECODE, each of the many servers would compile the source again.

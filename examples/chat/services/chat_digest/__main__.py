@@ -1,0 +1,3 @@
+from services.chat_digest import service
+
+service.run()

@@ -1,0 +1,38 @@
+import { useEffect, useState } from "react";
+import { explain } from "./errors";
+import { rbs } from "./rbs";
+import { IconButton } from "./ui/Icon";
+
+/** A write shows at once, and the server may refuse it much later. This says why it vanished, and keeps its text. */
+export function RefusedWrites() {
+  const [refusals, setRefusals] = useState<{ id: string; reason: string; text: unknown }[]>([]);
+
+  useEffect(
+    () =>
+      rbs.onWriteError((error, write) => {
+        // Appearing online is nothing that the person asked for.
+        if (write.payload.whileConnected) return;
+        const refusal = { id: crypto.randomUUID(), reason: explain(error), text: write.payload.data?.text };
+        setRefusals((earlier) => [...earlier, refusal]);
+      }),
+    [],
+  );
+
+  return (
+    <div className="toasts">
+      {refusals.map(({ id, reason, text }) => (
+        <div key={id} className="toast" role="alert">
+          <div>
+            <strong>Not saved.</strong> {reason}
+            {typeof text === "string" && <blockquote className="text">{text}</blockquote>}
+          </div>
+          <IconButton
+            icon="close"
+            label="Dismiss"
+            onClick={() => setRefusals(refusals.filter((each) => each.id !== id))}
+          />
+        </div>
+      ))}
+    </div>
+  );
+}
