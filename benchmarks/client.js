@@ -80,7 +80,9 @@ async function measureWindow() {
     return true;
   };
   for (let sample = 0; sample < 2 * SAMPLES; sample++) await plainCall("PUT_DOCUMENT", move(sample));
-  const rows = [["A change that moves a document in a window of 1,000", inMicroseconds(changes), inMicroseconds(parses)]];
+  const rows = [
+    ["A change that moves a document in a window of 1,000", inMicroseconds(changes), inMicroseconds(parses)],
+  ];
   for (let sample = 0; sample < 2 * SAMPLES; sample++) {
     const { path, data } = move(sample + 7);
     let answer;

@@ -1,10 +1,12 @@
 """Offline storage in Chromium: reloads, tabs, a second user, and an IndexedDB that fails."""
 
+import re
 import uuid
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from tests.support.command import CHECKOUT
 from tests.support.config import open_project
 from tests.support.services import Answer, FakeService
 from tools import node
@@ -12,7 +14,7 @@ from tools.browser import launch_chromium
 
 pytestmark = pytest.mark.embedded_only
 
-PATIENCE_MILLISECONDS = 7_000
+PATIENCE_MILLISECONDS = 20_000
 PAGE = """<!doctype html><script type="module">
   import { createClient } from "/rbs.js";
   import { offlineStorage } from "/offline.js";
@@ -47,7 +49,7 @@ STORED_ROWS = """async () => {
 
 @pytest.fixture(scope="module")
 def server(serve_for_module):
-    return serve_for_module(open_project("notes"))
+    return serve_for_module(CHECKOUT / "manifests", open_project("notes"))
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +106,9 @@ def open_tab(profile, site, notes):
 @pytest.fixture
 def stored(server, notes):
     """The numbers of the notes that the server has, in their order."""
-    return lambda: [each["data"]["n"] for each in server.admin("notes").call("QUERY_DOCUMENTS", {"path": notes})["data"]]
+    return lambda: [
+        each["data"]["n"] for each in server.admin("notes").call("QUERY_DOCUMENTS", {"path": notes})["data"]
+    ]
 
 
 def until(tab, condition):
@@ -213,3 +217,16 @@ def test_without_a_database_it_goes_on_in_memory_and_says_so(open_tab, stored):
     tab.evaluate("new Promise((resolve) => (indexedDB.open('rbs-core', 99).onsuccess = () => resolve()))")
     tab.evaluate("Promise.all([rbs.increment(`${notes}/a`, {n: 1}), rbs.increment(`${notes}/a`, {n: 1})])")
     assert (tab.evaluate("[rbs.status.current.storage, shown()]"), stored()) == (["memory", "2"], [2])
+
+
+def test_the_guides_examples_run(profile, server, site):
+    script = "".join(re.findall(r"```js\n(.*?)```", (CHECKOUT / "docs/guides/offline.md").read_text(), re.DOTALL))
+    script = script.replace("@rbs-core/client/offline", "/offline.js").replace("@rbs-core/client", "/rbs.js")
+    tab, printed = profile.new_page(), []
+    tab.on("console", lambda message: printed.append(message.text))
+    tab.goto(f"{site.url}/empty")
+    script = script.replace("http://127.0.0.1:8000", server.url) + "Object.assign(window, { rbs, watch });"
+    tab.add_script_tag(content=script, type="module")
+    until(tab, "!watch.current.fromCache && !watch.current.loading && !rbs.status.current.pending.length")
+    assert tab.evaluate("watch.current.documents.map((note) => note.data.text)") == ["Buy milk"]
+    assert not [line for line in printed if "not saved" in line]

@@ -187,3 +187,21 @@ test("a waiting write never goes out as the next user", async () => {
   expect(await outcome).toBe("USER_CHANGED");
   expect(await serverResult(items)).toMatchObject([{ _documentKey: "next" }]);
 });
+
+test("without a connection, an increment shows in a document that does not exist yet", async () => {
+  const { rbs, network, items } = await newUser();
+  const [one, all] = [rbs.watchDocument(`${items}/a`), rbs.watch(items)];
+  await Promise.all([one.ready(), all.ready()]);
+  network.goDown();
+  await eventually(() => expect(one.current.fromCache).toBe(true));
+  for (const name of "ab") rbs.increment(`${items}/${name}`, { n: 1 });
+  expect([one.current.document?.data, namesIn(all)]).toEqual([{ n: 1 }, ["a", "b"]]);
+});
+
+test("writes that pass a rate limit wait their turn, and hold up no read", async () => {
+  const { rbs, items } = await newUser({ projectId: "sync-limited" });
+  const writes = [1, 2, 3].map(() => rbs.increment(`${items}/a`, { n: 1 }));
+  expect(await rbs.get(`${items}/a`)).toBeNull();
+  await Promise.all(writes);
+  expect(await rbs.get(`${items}/a`)).toMatchObject({ data: { n: 3 } });
+});

@@ -97,6 +97,11 @@ export class Database {
 
 async function transact<T>(connection: IDBPDatabase<Schema>, work: Work<T>): Promise<T> {
   const transaction = connection.transaction(STORES, "readwrite");
-  const [result] = await Promise.all([work(transaction), transaction.done]);
+  const working = work(transaction).catch((error) => {
+    // Otherwise the first part of the work would commit, and be done again by the second run.
+    if (!transaction.error) transaction.abort();
+    throw error;
+  });
+  const [result] = await Promise.all([working, transaction.done]);
   return result;
 }

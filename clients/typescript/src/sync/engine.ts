@@ -12,7 +12,7 @@ import { Outbox } from "./outbox.js";
 import type { Replica, ReplicaHost } from "./replica.js";
 import { LiveSocket } from "./socket.js";
 import type { UserStore } from "./store.js";
-import { isLostTie, type QueuedWrite, stepsOf } from "./write.js";
+import { inOrder, isLostTie, type QueuedWrite, stepsOf } from "./write.js";
 
 export class Engine implements ReplicaHost {
   readonly closed: AbortSignal;
@@ -24,7 +24,7 @@ export class Engine implements ReplicaHost {
   readonly writeErrors = new Listeners<[error: RbsError, write: PendingWrite]>();
   readonly status = new Computed<Status>((previous) => ({
     online: this.connectivity.online,
-    pending: unlessSame<readonly PendingWrite[]>([...this.outbox.waiting.values()], previous?.pending),
+    pending: unlessSame<readonly PendingWrite[]>([...this.outbox.waiting.values()].sort(inOrder), previous?.pending),
     storage: this.store ? "indexeddb" : "memory",
   }));
   local!: LocalDocuments;
@@ -58,6 +58,7 @@ export class Engine implements ReplicaHost {
     onAbort(http.closed, () => {
       this.outbox.close(abortError(http.closed), false);
       this.socket.restart();
+      this.#invalidate();
     });
   }
 
@@ -88,11 +89,12 @@ export class Engine implements ReplicaHost {
     return newest;
   }
 
-  /** If writes are waiting, resolves when they have their answers, or with `whileOnline` when the server is lost. */
-  written({ whileOnline = false } = {}): Promise<void> | undefined {
-    const { waiting } = this.outbox;
-    const last = [...waiting.keys()].at(-1);
-    const isOver = () => !last || !waiting.has(last) || (whileOnline && !this.connectivity.online);
+  /** If writes are waiting, resolves when they have their answers, or with `unlessStalled` when they are held up. */
+  written({ unlessStalled = false } = {}): Promise<void> | undefined {
+    const { outbox, connectivity, closed } = this;
+    const last = [...outbox.waiting.keys()].at(-1) ?? "";
+    const isOver = () =>
+      !outbox.waiting.has(last) || closed.aborted || (unlessStalled && (outbox.failures > 0 || !connectivity.online));
     if (isOver()) return undefined;
     return new Promise((resolve) => {
       const undo = this.#changes.add(() => {

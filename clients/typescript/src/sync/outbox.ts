@@ -18,7 +18,7 @@ export interface OutboxListener {
   onAdded(write: QueuedWrite): void;
   /** `error` is there if the write was refused or given up. */
   onFinished(write: QueuedWrite, error?: RbsError): void;
-  /** Follows each series of the two above. */
+  /** Follows each series of the two above, and each attempt that fails. */
   onChange(): void;
 }
 
@@ -34,6 +34,8 @@ export class Outbox {
   store: UserStore | undefined;
   /** It is closed, and perhaps wiped, also after it has failed. */
   #failedStore: UserStore | undefined;
+  /** How many attempts in a row have had no answer. */
+  failures = 0;
   readonly #transport: Transport;
   readonly #connectivity: Connectivity;
   readonly #listener: OutboxListener;
@@ -122,7 +124,7 @@ export class Outbox {
 
   async #sendAll(): Promise<void> {
     const patience = this.#transport.http.options.writeTimeoutInMilliseconds ?? 60_000;
-    let failures = 0;
+    this.failures = 0;
     let progressAt = Date.now();
     this.#isSending = true;
     // The writes of one turn of the event loop can then share a batch.
@@ -134,10 +136,11 @@ export class Outbox {
         // A write that has gone out may have taken effect, so none is spent on finding out whether the server is back.
         if (!this.#connectivity.online) await this.#call("PING");
         if (!(await this.#sendNext())) await this.#connectivity.pause(POLL_MILLISECONDS, signal);
-        failures = 0;
+        this.failures = 0;
         progressAt = Date.now();
       } catch (error) {
-        const pause = ((error as RbsError).retryAfterInSeconds ?? 0) * 1000 + backoff(failures++);
+        const pause = ((error as RbsError).retryAfterInSeconds ?? 0) * 1000 + backoff(this.failures++);
+        this.#listener.onChange();
         const timeLeft = () => Math.min(patience, LONGEST_PATIENCE_MILLISECONDS) + progressAt - Date.now();
         await this.#connectivity.pause(this.store ? pause : Math.min(pause, timeLeft()), signal);
         if (!this.store && timeLeft() <= 0) this.#failAll(error as RbsError);

@@ -15,7 +15,7 @@ export class ReadingTransport extends Transport {
   override async send<T>(action: string, payload: AnyData, options: CallOptions = {}): Promise<T> {
     const engine = this.#engine;
     const { store, connectivity } = engine;
-    const written = engine.written({ whileOnline: true });
+    const written = engine.written({ unlessStalled: true });
     if (written) await unlessAborted(written, options.signal);
     const fromServer = (retries = options.retries) =>
       connectivity.observe(super.send<T>(action, payload, { ...options, retries }));

@@ -3,6 +3,7 @@ import { backoff } from "../abort.js";
 import type { Doc } from "../documents.js";
 import { RbsError } from "../errors.js";
 import type { AnyData } from "../schema.js";
+import type { Connectivity } from "./connectivity.js";
 import type { Version } from "./local-documents.js";
 import type { Selection } from "./selection.js";
 import type { LiveSocket } from "./socket.js";
@@ -21,6 +22,7 @@ let lastId = 0;
 
 export interface ReplicaHost {
   readonly socket: LiveSocket;
+  readonly connectivity: Connectivity;
   readonly store: UserStore | undefined;
   /** If writes are waiting, a promise that resolves when they have their answers. */
   written(): Promise<void> | undefined;
@@ -51,6 +53,7 @@ export class Replica {
   #retry: ReturnType<typeof setTimeout> | undefined;
   /** The load from storage that is under way, unless that has become pointless. */
   #loading: Promise<unknown> | undefined;
+  #wasLive = false;
   #isClosed = false;
 
   constructor(host: ReplicaHost, selection: Selection, limit = Number.POSITIVE_INFINITY) {
@@ -68,9 +71,16 @@ export class Replica {
     return Boolean(this.#loading) || this.limit < this.#wanted;
   }
 
+  /** Offline, storage that holds nothing is all the answer there will be. */
+  get isLoading(): boolean {
+    const { store, connectivity } = this.#host;
+    return !this.error && this.source === "nowhere" && !(store && !connectivity.online && !this.#loading);
+  }
+
   find(path: string): Version {
-    if (this.source === "nowhere" || !this.selection.covers(path)) return undefined;
-    const isWhole = this.source === "server" && !this.hasMore && !Object.keys(this.selection.where).length;
+    const { selection } = this;
+    if (this.error || this.isLoading || !selection.covers(path)) return undefined;
+    const isWhole = selection.isDocument || (this.#wasLive && !this.hasMore && !Object.keys(selection.where).length);
     return this.documents.find((document) => document.path === path) ?? (isWhole ? null : undefined);
   }
 
@@ -79,6 +89,7 @@ export class Replica {
     this.stop();
     this.documents = [];
     this.source = "nowhere";
+    this.#wasLive = false;
     this.limit = this.#wanted;
     this.error = error;
     this.#loading = undefined;
@@ -157,6 +168,7 @@ export class Replica {
     this.documents = this.#received = this.#received.map((document) => sameOr(before.get(document.path), document));
     this.limit = this.#wanted;
     this.source = "server";
+    this.#wasLive = true;
     this.error = null;
     this.#failures = 0;
     this.#loading = undefined;

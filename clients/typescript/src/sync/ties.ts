@@ -4,13 +4,16 @@ import { RbsError } from "../errors.js";
 import type { AnyData, AnyValue } from "../schema.js";
 import type { Session } from "../session.js";
 import type { Engine } from "./engine.js";
-import { patched } from "./patch.js";
+import type { Version } from "./local-documents.js";
 import { isWithin } from "./paths.js";
-import { isLostTie, type Step } from "./write.js";
+import { applied, isLostTie, type Step } from "./write.js";
 
 interface Tie {
-  /** The put, whose data is what all the app's puts to that path have made. */
-  payload: AnyData;
+  path: string;
+  /** What the app's puts to that path have made. A new socket puts this again. */
+  document?: Version;
+  /** The app's put that waits for a socket. */
+  next?: AnyData;
   /** Lets the socket go. */
   release(): void;
   /** Those who wait for the next put to succeed. */
@@ -34,11 +37,11 @@ export class Ties {
   }
 
   /** Resolves when the document has been put. Until then, aborting the signal takes it back. */
-  add({ path, data, increment, update, ...options }: AnyData, signal: AbortSignal | undefined): Promise<AnyValue> {
+  add(payload: AnyData, signal: AbortSignal | undefined): Promise<AnyValue> {
     const { socket } = this.#engine;
-    const tie = this.#ties.get(path) ?? { payload: {}, release: socket.retain(), callers: [] };
-    const patch = { data, increment, update, replace: options.replace };
-    tie.payload = { ...options, path, data: patched((tie.payload as AnyData).data, patch), replace: true };
+    const { path } = payload;
+    const tie: Tie = this.#ties.get(path) ?? { path, release: socket.retain(), callers: [] };
+    tie.next = payload;
     this.#ties.set(path, tie);
     return new Promise((resolve, reject) => {
       tie.callers.push({ resolve, reject });
@@ -48,25 +51,27 @@ export class Ties {
   }
 
   /** Follows the app's other writes, so that a reconnection neither undoes a put nor brings back what was deleted. */
-  note({ path, put, recursive }: Step): void {
-    const tie = this.#ties.get(path);
-    if (put && tie && !("whileConnected" in put)) tie.payload.data = patched(tie.payload.data, put);
-    if (!put && (tie || recursive)) this.#end(path);
+  note(step: Step): void {
+    const tie = this.#ties.get(step.path);
+    if (step.put && tie) tie.document = applied(tie.document ?? null, step);
+    if (!step.put && (tie || step.recursive)) this.#end(step.path);
   }
 
   async #send(tie: Tie): Promise<void> {
-    const payload = { ...tie.payload, whileConnected: this.#engine.socket.connectionId };
+    const { socket } = this.#engine;
+    const { path, next, document } = tie;
+    const payload = { path, data: document?.data, ...next, whileConnected: socket.connectionId };
     if (!payload.whileConnected) return;
     const callers = tie.callers.splice(0);
+    tie.next = undefined;
     try {
       const meta = await this.#put(payload);
-      tie.payload = { path: tie.payload.path, data: tie.payload.data, replace: true };
       for (const caller of callers) caller.resolve(meta);
     } catch (error) {
       tie.callers.push(...callers);
-      const isCurrent = this.#ties.get(tie.payload.path) === tie;
-      if (!isCurrent || !isLostTie(payload, error as RbsError)) this.#drop(tie, error as RbsError);
-      else if (payload.whileConnected === this.#engine.socket.connectionId) this.#engine.socket.restart();
+      if (this.#ties.get(path) !== tie || !isLostTie(payload, error as RbsError)) this.#drop(tie, error as RbsError);
+      else if (payload.whileConnected === socket.connectionId) socket.restart();
+      else this.#send(tie);
     }
   }
 
@@ -75,7 +80,7 @@ export class Ties {
   }
 
   #drop(tie: Tie, error: RbsError): void {
-    if (this.#ties.get(tie.payload.path) === tie) this.#ties.delete(tie.payload.path);
+    if (this.#ties.get(tie.path) === tie) this.#ties.delete(tie.path);
     tie.release();
     for (const caller of tie.callers.splice(0)) caller.reject(error);
   }

@@ -61,10 +61,7 @@ function open<State extends Common>(
 ) {
   const closing = new AbortController();
   const state = new Computed<State>((previous) => {
-    const { error, source, selection } = replica;
-    // Offline, storage that holds nothing is all the answer there will be.
-    const isStranded = engine.store && !engine.connectivity.online && !replica.isGrowing;
-    const loading = !error && source === "nowhere" && !isStranded;
+    const { error, source, selection, isLoading: loading } = replica;
     const documents = error ? [] : engine.local.overlay(selection, replica.documents);
     return stateOf(documents, { loading, fromCache: !error && !loading && source !== "server", error }, previous);
   });
