@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { admin, memoryStorage, newClient } from "./support/clients.js";
-import { gate } from "./support/network.js";
+import { gate, Network } from "./support/network.js";
 import { eventually, fill, namesIn, newUser, put, record, serverResult } from "./support/watching.js";
 
 const NEWEST_FIRST = { orderBy: { field: "n", descending: true } } as const;
@@ -137,4 +137,20 @@ test("a whileConnected document comes back with each socket, until it is deleted
   await eventually(async () => expect(await stored()).toEqual([{ name: "Ada", away: true }]));
   rbs.close();
   await eventually(async () => expect(await stored()).toEqual([]));
+});
+
+test("a server that answers calls and opens no socket is pointed out", async () => {
+  const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+  vi.spyOn(Math, "random").mockReturnValue(0);
+  onTestFinished(() => void vi.restoreAllMocks());
+  const { WebSocket: Socket } = new Network().options;
+  class Misrouted extends Socket {
+    constructor(url: string) {
+      super(url.replace("/live", "/healthz"));
+    }
+  }
+  const { rbs, items } = await newUser({ WebSocket: Misrouted as typeof WebSocket });
+  const watch = rbs.watch(items);
+  await eventually(() => expect(warn).toHaveBeenCalledWith(expect.stringContaining("WebSockets")));
+  expect([watch.current.loading, rbs.status.current.online]).toEqual([true, true]);
 });

@@ -117,6 +117,8 @@ export class LiveSocket {
         if (!openedAt) await this.#connectivity.observe(this.#transport.send("USER_CONNECT_TO_SOCKET", {}, options));
       } catch (error) {
         if (signal.aborted) return;
+        // The server answers, and permits a socket, yet none opens.
+        if (failures === 4 && hasCode(error, "NO_RECEIVER")) console.warn("rbs: does the proxy pass WebSockets?");
         pause = ((error as RbsError).retryAfterInSeconds ?? 0) * 1000;
         if (hasCode(error, "PERMISSION_DENIED") || hasCode(error, "UNKNOWN_PROJECT")) {
           this.#refuse(error);
