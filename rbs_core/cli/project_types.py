@@ -1,14 +1,17 @@
 """`rbs-core types`."""
 
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
+from msgspec import structs
 
 from rbs_core.admin.typescript.projects import project_types
 from rbs_core.cli.options import ConfigurationFolder
 from rbs_core.config.folder import ParsedFolder, parse_folder, read_folder
-from rbs_core.config.placeholders import required_parameters
+from rbs_core.config.placeholders import parameters_in
+from rbs_core.config.template import DocumentSchema, Template
 from rbs_core.model.errors import CannotStart
 from rbs_core.process.configuration import tell
 from rbs_core.process.environment import with_dotenv
@@ -24,21 +27,34 @@ def types(
 ) -> None:
     """Print TypeScript types for the documents and the services' actions in DIR. It needs no secrets."""
     files = read_folder(folder, with_dotenv(context.obj.environment))
-    for text in files.texts.values():
-        for name in required_parameters(text):
-            files.parameters.setdefault(name.casefold(), name)
-    parsed = parse_folder(files)
+    used = [use for text in files.texts.values() for use in parameters_in(text)]
+    stand_ins = {name: name for name, has_default in used if not has_default}
+    parsed = parse_folder(replace(files, parameters=stand_ins | files.parameters))
     _check_what_types_rest_on(parsed)
     if errors := parsed.report.in_order().errors:
         for error in errors:
             tell(f"error: {error}")
         raise CannotStart(f"Found {len(errors)} config {'error' if len(errors) == 1 else 'errors'} in {folder}.")
-    templates = [(template, place) for template, place in parsed.templates if project in ("", template.project_id)]
+    # The schemas come from a reading in which each parameter stays a placeholder, as its value is no part of a type.
+    unfilled = parse_folder(replace(files, parameters={name: f"$PARAM({name})" for name, _ in used}))
+    templates = [
+        structs.replace(template, document_schemas=_with_schemas_of(twin, template))
+        for (template, _), (twin, _) in zip(parsed.templates, unfilled.templates, strict=True)
+        if project in ("", template.project_id)
+    ]
     if not templates:
         known = ", ".join(template.project_id for template, _ in parsed.templates)
         raise CannotStart(f"{folder} has no project {project}. Its projects: {known}.")
-    manifests = {manifest.id: (manifest, place) for manifest, place in parsed.manifests}
+    manifests = {
+        manifest.id: structs.replace(manifest, schema_list=twin.schema_list)
+        for (manifest, _), (twin, _) in zip(parsed.manifests, unfilled.manifests, strict=True)
+    }
     sys.stdout.buffer.write(project_types(templates, manifests).encode())
+
+
+def _with_schemas_of(twin: Template, template: Template) -> list[DocumentSchema]:
+    pairs = zip(template.document_schemas, twin.document_schemas, strict=True)
+    return [DocumentSchema(entry.path, unfilled.schema) for entry, unfilled in pairs]
 
 
 def _check_what_types_rest_on(parsed: ParsedFolder) -> None:

@@ -36,9 +36,9 @@ def parameters_of(environment: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def required_parameters(text: str) -> list[str]:
-    """The names of the parameters that a file's text uses with no default."""
-    return [name for kind, name, default in _PLACEHOLDER.findall(text) if kind == "PARAM" and not default]
+def parameters_in(text: str) -> list[tuple[str, bool]]:
+    """Each use of a parameter in a file's text: its name in lower case, and whether it has a default there."""
+    return [(name.casefold(), bool(default)) for kind, name, default in _PLACEHOLDER.findall(text) if kind == "PARAM"]
 
 
 def fill_manifest(manifest: dict[str, Any], place: Place, parameters: Mapping[str, str]) -> Any:

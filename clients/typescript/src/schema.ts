@@ -152,5 +152,7 @@ type OneOf<Schemas, Patterns> = Schemas[Patterns & keyof Schemas];
 type AllOf<Schemas, Patterns> = (Patterns extends keyof Schemas ? (data: Schemas[Patterns]) => void : never) extends (
   data: infer Data,
 ) => void
-  ? Data
+  ? unknown extends Data
+    ? AnyData
+    : Data
   : never;

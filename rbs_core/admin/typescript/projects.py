@@ -7,31 +7,32 @@ from dataclasses import dataclass
 from rbs_core.admin.typescript import syntax
 from rbs_core.admin.typescript.schemas import Declarations
 from rbs_core.admin.typescript.syntax import UNKNOWN, Type, intersection, union
-from rbs_core.config.errors import Place
 from rbs_core.config.manifest import Manifest
-from rbs_core.config.outline import shown
 from rbs_core.config.template import Template
 from rbs_core.model.action import CORE
 from rbs_core.model.action_patterns import ActionPatterns
 from rbs_core.model.path import split_names
 from rbs_core.model.path_patterns import PathPattern, parse_path_pattern
-from rbs_core.project.json_schema.parts import NOTES
 
-Manifests = Mapping[str, tuple[Manifest, Place]]
+Manifests = Mapping[str, Manifest]
 
 _HEADING = "// Written by `rbs-core types`. Change the project's configuration and run it again, rather than edit this."
+_SHAPING_KEYWORDS = frozenset(
+    {"properties", "required", "additionalProperties", "patternProperties", "dependencies", "dependentSchemas"}
+    | {"$ref", "allOf", "anyOf", "oneOf", "then", "else", "const", "enum"}
+)
 
 
-def project_types(templates: list[tuple[Template, Place]], manifests: Manifests) -> str:
+def project_types(templates: list[Template], manifests: Manifests) -> str:
     """A TypeScript module. One project's type is `Project`; of several, shop's is `ShopProject`."""
     declarations = Declarations()
     names = [
         declarations.reserve("Project" if len(templates) == 1 else syntax.type_name(template.project_id, "Project"))
-        for template, _ in templates
+        for template in templates
     ]
-    for name, (template, place) in zip(names, templates, strict=True):
+    for name, template in zip(names, templates, strict=True):
         members = [
-            syntax.member("documents", _documents(template, place, declarations)),
+            syntax.member("documents", _documents(template, declarations)),
             f"paths:{_one_to_a_line(_other_paths(template))};",
             syntax.member("actions", _actions(template, manifests, declarations)),
         ]
@@ -40,34 +41,33 @@ def project_types(templates: list[tuple[Template, Place]], manifests: Manifests)
     return "\n\n".join([_HEADING, *declarations.texts()]) + "\n"
 
 
-def _documents(template: Template, place: Place, declarations: Declarations) -> Type:
+def _documents(template: Template, declarations: Declarations) -> Type:
     types: dict[str, list[Type]] = defaultdict(list)
-    for position, entry in enumerate(template.document_schemas):
+    for entry in template.document_schemas:
         if _describes_data(entry.schema):
             names = [name for _, name in parse_path_pattern(entry.path).literals]
             wanted = (syntax.type_name(*words, "Document") for words in (names[-1:], names))
-            schema = shown(entry.schema, place.at("documentSchemas", position, "schema"))
-            types[_normal(entry.path)].append(declarations.add(schema, *wanted))
+            types[_normal(entry.path)].append(declarations.add(entry.schema, *wanted))
     return _table([syntax.member(path, intersection(each)) for path, each in types.items()])
 
 
 def _describes_data(schema: object) -> bool:
-    """False for one that takes every document, whose type would only open up the others that match the same path."""
-    return bool(schema.keys() - NOTES - {"type"}) if isinstance(schema, dict) else schema is False
+    """False for one that says nothing of fields. Its type would only open up the others that match the same path."""
+    return not _SHAPING_KEYWORDS.isdisjoint(schema) if isinstance(schema, dict) else schema is False
 
 
 def _other_paths(template: Template) -> list[str]:
-    described = [parse_path_pattern(entry.path) for entry in template.document_schemas]
-    paths = [entry.path for entry in template.document_schemas if not _describes_data(entry.schema)]
+    described = {_normal(entry.path) for entry in template.document_schemas if _describes_data(entry.schema)}
+    patterns = list(map(parse_path_pattern, described))
+    paths = [_narrowed(entry.path, patterns) for entry in template.document_schemas]
+    paths += [_narrowed(definition.path, patterns) for definition in template.access_definitions]
     paths += [entry.path for entry in template.files] + [seed.path for seed in template.documents]
     paths += [f"{_normal(index.collection)}/{{id}}" for index in template.indexes]
-    paths += [_narrowed(definition.path, described) for definition in template.access_definitions]
-    with_data = {_normal(entry.path) for entry in template.document_schemas if _describes_data(entry.schema)}
-    return sorted({_normal(path) for path in paths} - with_data - {"/"})
+    return sorted({_normal(path) for path in paths} - described - {"/"})
 
 
 def _narrowed(path: str, described: list[PathPattern]) -> str:
-    """Once a schema describes some of a rule's documents, its path stands only for the collections that it names.
+    """Once a schema describes some of a pattern's documents, it stands only for the collections that it names.
 
     A {rest=**}, or a variable for a collection, would otherwise let every misspelling of the schema's path compile.
     """
@@ -104,16 +104,16 @@ class _Entry:
 
 def _actions(template: Template, manifests: Manifests, declarations: Declarations) -> Type:
     installed = [manifests[each.service_id] for each in template.services if each.service_id in manifests]
-    entries = [entry for manifest, place in installed for entry in _described(manifest, place, declarations)]
+    entries = [entry for manifest in installed for entry in _described(manifest, declarations)]
     entries += [
         _Entry(manifest.id, pattern)
-        for manifest, _ in installed
+        for manifest in installed
         for pattern in manifest.actions.receives
         # As with paths, a * counts only until a schema names one of its actions.
         if not any(ActionPatterns([pattern]).match(entry.pattern) for entry in entries)
     ]
-    closed = {each.action for manifest, _ in installed for each in manifest.schedules}
-    closed |= {each.action for manifest, _ in installed for each in manifest.webhooks}
+    closed = {each.action for manifest in installed for each in manifest.schedules}
+    closed |= {each.action for manifest in installed for each in manifest.webhooks}
     names = sorted({entry.pattern for entry in entries if not entry.pattern.startswith(f"{CORE}.")} - closed)
     exact, patterns = [], []
     for name in names:
@@ -127,16 +127,13 @@ def _actions(template: Template, manifests: Manifests, declarations: Declaration
     return intersection([_table(exact), *patterns])
 
 
-def _described(manifest: Manifest, place: Place, declarations: Declarations) -> Iterator[_Entry]:
-    for position, entry in enumerate(manifest.schema_list):
+def _described(manifest: Manifest, declarations: Declarations) -> Iterator[_Entry]:
+    for entry in manifest.schema_list:
         if not entry.actions:
             continue
         words = [word for word in entry.actions[0].split(".") if word not in ("request", "get", "event", "*")]
         payload, response = (
-            declarations.add(
-                shown(schema, place.at("schemaList", position, side)),
-                *(syntax.type_name(*some, side) for some in (words[-1:], words)),
-            )
+            declarations.add(schema, *(syntax.type_name(*some, side) for some in (words[-1:], words)))
             for side, schema in (("input", entry.input), ("output", entry.output))
         )
         yield from (_Entry(manifest.id, pattern, entry.description, payload, response) for pattern in entry.actions)

@@ -5,6 +5,7 @@ export type Project = {
   documents: {
     "/users/{userId}/notes/{id}": Note;
     "/users/{userId}/notes/pinned": PinnedDocument;
+    "/loose/{id}": LooseDocument;
     "/shapes/{id}": ShapesDocument;
     "/people/{id}": PeopleDocument;
   };
@@ -60,8 +61,11 @@ export type Tree = {
 };
 
 export type PinnedDocument = {
-  pinnedAt?: string;
+  pinnedAt: string;
+  by?: string;
 };
+
+export type LooseDocument = unknown;
 
 export type ShapesDocument = {
   kind: "circle";

@@ -6,11 +6,12 @@ declare const rbs: Client<Project>;
 declare const id: string;
 
 export async function paths() {
-  (await rbs.get(`/users/${id}/notes/pinned`))?.data satisfies (Note & { pinnedAt?: string }) | undefined;
+  (await rbs.get(`/users/${id}/notes/pinned`))?.data satisfies (Note & { pinnedAt: string }) | undefined;
   rbs.get(`/users/${id}`);
   rbs.get(`/users/${id}/settings/theme`);
   rbs.get(`/avatars/${id}`);
   rbs.get("/config/main");
+  (await rbs.get("/loose/a"))?.data.anything;
   rbs.query("/orgs/{org}/tickets");
   rbs.query(`/scratch/${id}/anything`);
   // @ts-expect-error

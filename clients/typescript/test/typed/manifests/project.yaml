@@ -1,4 +1,6 @@
 projectId: typed
+environments:
+  pinned: {required: [pinnedAt], properties: {pinnedAt: {type: string}, by: {const: $PARAM(Region)}}}
 services: [{serviceId: acme.cart}, {serviceId: acme.log, parameters: {key: $PARAM(LogKey)}}]
 files: [{path: "/avatars/{id}"}]
 indexes: [{collection: "/orgs/{org}/tickets", fields: [state]}]
@@ -29,9 +31,13 @@ documentSchemas:
       $defs:
         tree: {required: [label], properties: {label: {type: string}, children: {items: {$ref: "#/$defs/tree"}}}}
   - path: /users/{userId}/notes/pinned
-    schema: {properties: {pinnedAt: {type: string}}}
+    schema: $ENV(pinned)
   - path: /users/{userId}/settings/{id}
     schema: {}
+  - path: /users/{userId}/{collection}/{id}
+    schema: {type: object, maxProperties: 50}
+  - path: /loose/{id}
+    schema: {allOf: [{not: {required: [secret]}}]}
   - path: /shapes/{id}
     schema:
       type: object
