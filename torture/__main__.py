@@ -11,7 +11,8 @@ import msgspec
 
 from torture.checker import PROMISES, check
 from torture.history import History
-from torture.run import RATES, Plan, torture
+from torture.plan import RATES, Plan
+from torture.run import torture
 from torture.sabotage import SABOTAGES
 
 _EXAMPLES = 3

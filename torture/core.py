@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tools.children import Child
 from tools.databases import HOST, START_SECONDS, free_port
+from torture.clocks import Clock
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 
@@ -21,7 +22,8 @@ class Core:
         self.url = f"http://{HOST}:{self._port}"
         self._folder = folder
         self._log = folder / f"{name}.log"
-        program = ["torture.sabotage", sabotage] if sabotage else ["rbs_core"]
+        self.clock = Clock(folder / f"{name}.clock")
+        program = ["torture.server", str(self.clock.file), sabotage or ""]
         self._command = [sys.executable, "-m", *program, "serve", "config", f"--port={self._port}"]
         inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("RBS_")}
         self._env = inherited | settings | {"PYTHONPATH": str(CHECKOUT), "RBS_LOG_LEVEL": "warning"}

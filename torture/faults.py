@@ -1,6 +1,5 @@
 """The two deployments, and what is done to them."""
 
-import secrets
 from asyncio import gather, sleep, to_thread
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, suppress
@@ -8,7 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Literal, Protocol
 
+from obstore.store import LocalStore
+
 from tools.databases import Redis, ReplicaSet
+from tools.s3_server import S3Server
 from torture.client import Client, Unanswered, Unavailable
 from torture.core import Core
 from torture.disks import open_disk
@@ -41,20 +43,24 @@ async def harming(victim: Victim, harm: Harm, survivors: Sequence[Core] = ()) ->
 class Cluster:
     description = "three processes, three MongoDB members and Redis"
 
-    def __init__(self, stack: ExitStack, folder: Path, sabotage: str | None, election_seconds: float) -> None:
+    def __init__(
+        self, stack: ExitStack, folder: Path, sabotage: str | None, election_seconds: float, shared: dict[str, str]
+    ) -> None:
         self._mongo, self._redis = ReplicaSet(folder, 3, election_seconds), Redis(folder / "redis")
-        settings = {
-            "RBS_SECRET": secrets.token_hex(32),
+        self._s3 = S3Server(folder / "s3")
+        self.env = shared | self._s3.env | {"RBS_FILES_URL": self._s3.url(), "RBS_BACKUP_URL": self._s3.url()}
+        self.files = self._s3.client(self.env["RBS_FILES_URL"])
+        settings = self.env | {
             "RBS_MONGO_URL": self._mongo.url("torture"),
             "RBS_REDIS_URL": self._redis.url,
         }
         self.cores = [Core(f"core-{number}", folder, settings, sabotage) for number in (1, 2, 3)]
-        parts: list[Victim] = [*self._mongo.members, self._redis, *self.cores]
+        parts: list[Victim] = [*self._mongo.members, self._redis, self._s3, *self.cores]
         for part in parts:
             stack.callback(part.kill)
 
     async def start(self) -> None:
-        await gather(to_thread(self._mongo.start), to_thread(self._redis.start))
+        await gather(to_thread(self._mongo.start), to_thread(self._redis.start), to_thread(self._s3.start))
         await gather(*(to_thread(core.start) for core in self.cores))
 
     def faults(self) -> dict[str, Fault]:
@@ -92,10 +98,23 @@ class Cluster:
 
 
 class Embedded:
-    def __init__(self, stack: ExitStack, folder: Path, sabotage: str | None, client: Client, may_mount: bool) -> None:
+    def __init__(
+        self,
+        stack: ExitStack,
+        folder: Path,
+        sabotage: str | None,
+        client: Client,
+        may_mount: bool,
+        shared: dict[str, str],
+    ) -> None:
         self._client = client
         self._disk = stack.enter_context(open_disk(folder / "data", may_mount=may_mount))
-        self._core = Core("core", folder, {"RBS_DATA": str(folder / "data")}, sabotage)
+        self.env = shared | {
+            "RBS_FILES_URL": (folder / "data/files").as_uri(),
+            "RBS_BACKUP_URL": (folder / "backups").as_uri(),
+        }
+        self.files = LocalStore(folder / "data/files", mkdir=True)
+        self._core = Core("core", folder, self.env | {"RBS_DATA": str(folder / "data")}, sabotage)
         stack.callback(self._core.kill)
         self.cores = [self._core]
         self.description = f"one process; the full disk is {self._disk.description}"

@@ -15,7 +15,7 @@ async def assert_all_is_kept(plan, folder):
     await torture(plan, folder, history)
 
     assert check(history) == {}
-    assert sorted(history.faults) == sorted(plan.faults)
+    assert sorted(fault.kind for fault in history.faults) == sorted(plan.faults)
     assert all(history.operations().values())
     assert any(recovery.task == "deliver" for recovery in history.recoveries)
     assert any(watch.query for watch in history.watches)
