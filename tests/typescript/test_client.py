@@ -1,5 +1,6 @@
 """The TypeScript client's own tests, and its two ways of being shipped: a tarball, and the files under /sdk/."""
 
+import gzip
 import json
 import re
 import tomllib
@@ -72,6 +73,10 @@ def test_the_bundles_are_built_from_the_present_source(tmp_path):
     built, committed = ({file.name: file.read_bytes() for file in each.iterdir()} for each in (tmp_path, BUNDLES))
     stale = [name for name in built | committed if built.get(name) != committed.get(name)]
     assert stale == [], "run `make bundles`"
+
+
+def test_the_client_is_under_15_kb_gzipped():
+    assert len(gzip.compress((BUNDLES / "rbs.js").read_bytes())) < 15_000
 
 
 def test_the_package_has_the_servers_version():

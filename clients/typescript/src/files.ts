@@ -4,7 +4,7 @@ import { type QueryParameters, queryString, randomText, toJson } from "./encodin
 import { RbsError } from "./errors.js";
 import type { PutData } from "./fields.js";
 import { type HttpRequest, type RetryOptions, splitOptions } from "./http.js";
-import { blobIn, fetchByXhr, type OnProgress, reportingBlob } from "./progress.js";
+import { blobIn, fetchByXhr, type OnProgress } from "./progress.js";
 import type { AnyData, AnyProject, DocumentData, DocumentPath, ProjectTypes, StoredPath } from "./schema.js";
 import { authorization, type CallOptions, responseIn, type Transport } from "./transport.js";
 
@@ -80,12 +80,8 @@ export function createFiles(transport: Transport) {
         "content-type": contentType ?? (body.type || "application/octet-stream"),
         "idempotency-key": idempotencyKey ?? randomText(),
       };
-      const reporting =
-        onProgress &&
-        ("XMLHttpRequest" in globalThis
-          ? { fetch: fetchByXhr(onProgress) }
-          : { body: reportingBlob(body, onProgress) });
-      return transfer(route, { method: "PUT", headers, body, ...reporting }, options, responseIn<Meta>);
+      const fetch = onProgress && globalThis.XMLHttpRequest && fetchByXhr(onProgress);
+      return transfer(route, { method: "PUT", headers, body, fetch, onProgress }, options, responseIn<Meta>);
     },
     async download(path: string, { thumbnail, onProgress, ...options }: TransferOptions & Thumbnail = {}) {
       // Kept out of the browser's cache, which outlasts the login.

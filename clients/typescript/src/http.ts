@@ -1,6 +1,7 @@
 import { type Abortable, abortError, backoff, onAbort, sleep } from "./abort.js";
 import { isTemporary, RbsError } from "./errors.js";
 import type { ClientOptions } from "./options.js";
+import type { OnProgress } from "./progress.js";
 
 // A caller would rather hear of a longer wait than sit through it.
 const LONGEST_RETRY_AFTER_SECONDS = 10;
@@ -22,6 +23,8 @@ export interface HttpRequest extends RequestInit {
   /** 0 for no limit. */
   timeoutInMilliseconds?: number;
   fetch?: typeof fetch;
+  /** For the `fetch` of the entry point under Node. A browser's ignores it. */
+  onProgress?: OnProgress;
 }
 
 /** HTTP to one server: time limits, retries, and an `RbsError` for whatever goes wrong. It knows no token. */
@@ -34,7 +37,7 @@ export class Http {
 
   constructor(options: ClientOptions) {
     if (!/^https?:\/\/./.test(options.url) || !options.projectId) {
-      throw new RbsError("BAD_REQUEST", "a client needs a projectId, and a url that starts with http:// or https://");
+      throw new RbsError("BAD_REQUEST", "a client needs a projectId and an http:// or https:// url");
     }
     this.options = options;
     this.url = options.url.replace(/\/+$/, "");
@@ -108,7 +111,7 @@ function checkHeaders(headers: HeadersInit | undefined): void {
   try {
     new Headers(headers);
   } catch (cause) {
-    throw new RbsError("BAD_REQUEST", "a header holds text that HTTP cannot carry", { cause });
+    throw new RbsError("BAD_REQUEST", "a header is not valid", { cause });
   }
 }
 

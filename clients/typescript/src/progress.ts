@@ -9,8 +9,6 @@ export interface Progress {
 
 export type OnProgress = (progress: Progress) => void;
 
-const BLOCK_BYTES = 256 << 10;
-
 export function blobIn(response: Response, onProgress?: OnProgress): Promise<Blob> {
   const total = Number(response.headers.get("content-length"));
   let loaded = 0;
@@ -43,22 +41,4 @@ export function fetchByXhr(onProgress: OnProgress): typeof fetch {
       signal?.addEventListener("abort", () => request.abort());
       request.send(body as Blob);
     });
-}
-
-/** The same bytes, for Node's `fetch`, which takes them from `stream()` as it sends them. */
-export function reportingBlob(blob: Blob, onProgress: OnProgress): Blob {
-  const total = blob.size;
-  const stream = () => {
-    let loaded = 0;
-    return new ReadableStream({
-      async pull(output) {
-        notify(onProgress, { loaded, total });
-        if (loaded === total) return output.close();
-        const block = new Uint8Array(await blob.slice(loaded, loaded + BLOCK_BYTES).arrayBuffer());
-        loaded += block.length;
-        output.enqueue(block);
-      },
-    });
-  };
-  return Object.assign(blob.slice(), { stream });
 }

@@ -15,20 +15,19 @@ export class Redirects {
   }
 
   async begin(providerId: string, { redirectUrl, open, signal }: RedirectOptions = {}): Promise<void> {
-    if (!globalThis.isSecureContext) {
-      throw new RbsError("UNSUPPORTED", "sign-in by redirect needs a page on HTTPS or on localhost");
-    }
     const verifier = randomText(32);
-    const hash = await unlessAborted(crypto.subtle.digest("SHA-256", new TextEncoder().encode(verifier)), signal);
-    const query = queryString({
-      redirectUrl: redirectUrl ?? location.origin + location.pathname,
-      codeChallenge: base64Url(new Uint8Array(hash)),
-    });
+    let hash: Promise<ArrayBuffer>;
     try {
+      // On plain HTTP there is no `crypto.subtle`.
+      hash = crypto.subtle.digest("SHA-256", new TextEncoder().encode(verifier));
       sessionStorage.setItem(this.#key, verifier);
     } catch (cause) {
-      throw new RbsError("UNSUPPORTED", "sign-in by redirect needs sessionStorage", { cause });
+      throw new RbsError("UNSUPPORTED", "a redirect needs sessionStorage, and HTTPS or localhost", { cause });
     }
+    const query = queryString({
+      redirectUrl: redirectUrl ?? location.origin + location.pathname,
+      codeChallenge: base64Url(new Uint8Array(await unlessAborted(hash, signal))),
+    });
     const url = `${this.#http.url}/public/oauth/${this.#http.options.projectId}/${encodeURIComponent(providerId)}${query}`;
     if (open) open(url);
     else location.assign(url);

@@ -85,7 +85,7 @@ export class Transport {
       const token = userId && (await session.token(options.signal));
       if (!userId || session.user?.userId === userId) return token;
       throw session.user
-        ? new RbsError("USER_CHANGED", "another user signed in before the call was done")
+        ? new RbsError("USER_CHANGED", "another user signed in")
         : new RbsError("AUTH_FAILED", "the login has ended; sign in again", { status: 401 });
     };
     return this.http.retrying(options, async () => {
