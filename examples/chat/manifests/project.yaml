@@ -31,10 +31,11 @@ services:
 files:
   - {path: "/orgs/{orgId}/channels/{channelId}/messages/{messageId}", maxBytes: 26214400, thumbnails: [640x400]}
 
-# Messages and digests are read in order of creation, which needs no entry.
+# An order by createdAt alone needs no entry. The digest counts messages between two times, which does.
 indexes:
   - {collection: /orgs, fields: [owner]}
   - {collection: "/orgs/{orgId}/invitations", fields: [email], across: true}
+  - {collection: "/orgs/{orgId}/channels/{channelId}/messages", fields: [createdAt]}
   - {collection: "/orgs/{orgId}/channels/{channelId}/messages", search: [text], across: true}
   - collection: /orgs/{orgId}/channels/{channelId}/messages/{messageId}/reactions
     fields: [org, channel, createdAt]
