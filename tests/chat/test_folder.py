@@ -29,6 +29,7 @@ def chat(tmp_path):
 def test_its_rules_pass_their_tests_and_nothing_generated_is_stale(chat):
     assert succeed("check", "manifests", cwd=chat).stderr == ""
     assert succeed("manifests", "--check", cwd=chat).stderr == ""
+    assert (chat / ".gitignore").read_text() == (CHAT / ".gitignore").read_text()
     assert succeed("types", "manifests", cwd=chat).stdout == (chat / "src/rbs-types.ts").read_text()
 
 
