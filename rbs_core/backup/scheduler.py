@@ -20,6 +20,7 @@ from rbs_core.gateway.core import Core
 from rbs_core.model import clock
 from rbs_core.model.cron import Cron
 from rbs_core.model.errors import CannotStart, Unavailable
+from rbs_core.storage.essential import essential_writes
 from rbs_core.storage.tables import Table
 from rbs_core.storage.transaction import Transaction
 
@@ -190,7 +191,9 @@ class BackupScheduler:
                 BACKUP_STATE.put(transaction, changed)
             return changed is not None
 
-        return await self._core.store.commit([_KEY], decide)
+        # A full disk is no time to go without backups.
+        with essential_writes():
+            return await self._core.store.commit([_KEY], decide)
 
 
 def _after(outcome: Outcome, state: BackupState, began_at: int, now: int) -> BackupState:
