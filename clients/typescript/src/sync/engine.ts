@@ -114,13 +114,17 @@ export class Engine implements ReplicaHost {
   }
 
   onChange(replica: Replica, path?: string): void {
-    if (this.local.refresh(path)) this.#invalidate();
+    if (this.local.refresh(path)) this.#invalidateWatches();
     else this.#replicas.get(replica)?.();
   }
 
   #invalidate(): void {
     this.status.invalidate();
     this.#changes.emit();
+    this.#invalidateWatches();
+  }
+
+  #invalidateWatches(): void {
     for (const onChange of this.#replicas.values()) onChange();
   }
 
@@ -148,7 +152,7 @@ export class Engine implements ReplicaHost {
       for (const { path } of stepsOf(write)) local.refresh(path);
       this.socket.sync(() => {
         local.remove(write);
-        this.#invalidate();
+        this.#invalidateWatches();
       });
     } else {
       local.remove(write);

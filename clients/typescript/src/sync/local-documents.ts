@@ -20,7 +20,9 @@ interface Entry {
   doubtful: QueuedWrite[];
   /** The writes for whose sake it is kept. */
   writes: Set<QueuedWrite>;
+  /** The base after the first `appliedSteps`. */
   document: Version;
+  appliedSteps: number;
 }
 
 export class LocalDocuments {
@@ -37,7 +39,7 @@ export class LocalDocuments {
   over(path: string, stored: Version): Version {
     const entry = this.#entries.get(path);
     if (entry && entry.base === undefined && stored !== undefined) this.#rebase(entry, stored);
-    if (entry) return entry.document;
+    if (entry) return documentOf(entry);
     return this.#recursiveDeletes.some((step) => isWithin(path, step.path)) ? null : stored;
   }
 
@@ -55,7 +57,7 @@ export class LocalDocuments {
       }
     }
     for (const path of unplaced) {
-      const local = this.#entries.get(path)?.document;
+      const local = this.over(path, undefined);
       if (local && selection.matches(local)) result.splice(placeOf(local, result, selection), 0, local);
     }
     return result;
@@ -64,21 +66,19 @@ export class LocalDocuments {
   add(write: QueuedWrite): void {
     for (const step of stepsOf(write)) {
       const { path } = step;
-      const isNew = !this.#entries.has(path);
-      if (isNew) {
+      if (!this.#entries.has(path)) {
         const steps = this.#recursiveDeletes.filter((each) => isWithin(path, each.path));
         const base = this.#watched(path) === undefined ? write.before[path] : undefined;
-        this.#entries.set(path, { base, steps, doubtful: [], writes: new Set(), document: null });
+        this.#entries.set(path, { base, steps, doubtful: [], writes: new Set(), document: null, appliedSteps: 0 });
       }
       if (step.recursive) this.#recursiveDeletes.push(step);
-      for (const each of step.recursive ? this.#entries.keys() : [path]) {
-        const entry = this.#entries.get(each) as Entry;
-        if (!isWithin(each, path)) continue;
+      for (const [each, entry] of this.#entriesOf(step)) {
+        const last = entry.steps.at(-1);
         entry.writes.add(write);
         entry.steps.push(step);
-        // A stored write may come before some that this tab has made, so then all are applied again.
-        if (isNew || write.position) this.#rebase(entry, this.#watched(each), true);
-        else entry.document = applied(entry.document, step);
+        // A stored write may come before some that this tab has made, and then all are applied again.
+        if (entry.writes.size === 1 || (last && inOrder(last.write, write) > 0))
+          this.#rebase(entry, this.#watched(each), true);
       }
     }
   }
@@ -93,7 +93,7 @@ export class LocalDocuments {
   /** Forgets a write that was refused, or that every watch has been sent. */
   remove(write: QueuedWrite): void {
     this.#recursiveDeletes = this.#recursiveDeletes.filter((step) => step.write !== write);
-    for (const [path, entry] of this.#entries) {
+    for (const [path, entry] of stepsOf(write).flatMap((step) => this.#entriesOf(step))) {
       if (!entry.writes.delete(write)) continue;
       if (!entry.writes.size) {
         this.#entries.delete(path);
@@ -102,6 +102,12 @@ export class LocalDocuments {
         this.#rebase(entry, this.#watched(path), true);
       }
     }
+  }
+
+  #entriesOf({ path, recursive }: Step): [string, Entry][] {
+    const entry = this.#entries.get(path);
+    if (recursive) return [...this.#entries].filter(([each]) => isWithin(each, path));
+    return entry ? [[path, entry]] : [];
   }
 
   #rebase(entry: Entry, seen: Version, hasChanged = false): void {
@@ -127,11 +133,18 @@ export class LocalDocuments {
     entry.doubtful = entry.doubtful.filter((write) => !write.outcome);
     entry.steps.sort((first, second) => inOrder(first.write, second.write));
     entry.steps = entry.steps.slice(entry.steps.findLastIndex((step) => isIn(entry.base, step)) + 1);
-    entry.document = entry.steps.reduce<Version>(
-      (document, step) => applied(document, step, entry.doubtful.includes(step.write)),
-      entry.base,
-    );
+    entry.document = entry.base;
+    entry.appliedSteps = 0;
   }
+}
+
+/** The base after all the steps. They are applied only when it is read, as the base may change many times before. */
+function documentOf(entry: Entry): Version {
+  for (const step of entry.steps.slice(entry.appliedSteps)) {
+    entry.document = applied(entry.document, step, entry.doubtful.includes(step.write));
+  }
+  entry.appliedSteps = entry.steps.length;
+  return entry.document;
 }
 
 function placeOf(document: Doc, sorted: Doc[], selection: Selection): number {

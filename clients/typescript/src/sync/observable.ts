@@ -11,6 +11,8 @@ export class Computed<T extends object> implements Observable<T> {
   #value: T | undefined;
   #announced: T | undefined;
   #isStale = true;
+  #isScheduled = false;
+  #costInMilliseconds = 0;
 
   constructor(compute: (previous?: T) => T) {
     this.#compute = compute;
@@ -18,8 +20,10 @@ export class Computed<T extends object> implements Observable<T> {
 
   get current(): T {
     if (this.#isStale) {
+      const start = Date.now();
       this.#isStale = false;
       this.#value = unlessSame(this.#compute(this.#value), this.#value);
+      this.#costInMilliseconds = Date.now() - start;
     }
     return this.#value as T;
   }
@@ -31,12 +35,19 @@ export class Computed<T extends object> implements Observable<T> {
 
   invalidate(): void {
     this.#isStale = true;
-    queueMicrotask(() => {
-      if (!this.#listeners.size || this.current === this.#announced) return;
-      this.#announced = this.current;
-      this.#listeners.emit(this.current);
-    });
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
+    // With thousands of waiting writes the value is costly, and the changes that follow then share one.
+    if (this.#costInMilliseconds > 1) setTimeout(this.#announce, Math.min(5 * this.#costInMilliseconds, 100));
+    else queueMicrotask(this.#announce);
   }
+
+  readonly #announce = (): void => {
+    this.#isScheduled = false;
+    if (!this.#listeners.size || this.current === this.#announced) return;
+    this.#announced = this.current;
+    this.#listeners.emit(this.current);
+  };
 }
 
 /** The earlier object or list if it has the same members, and otherwise the new one, frozen. */

@@ -6,6 +6,8 @@ import type { AnyData, AnyValue } from "../schema.js";
 import { member } from "./patch.js";
 import { fits, isDocumentPath, normalized, parentOf } from "./paths.js";
 
+const BY_CREATION: Order<AnyData> = { field: "createdAt" };
+
 export interface SelectionOptions {
   where?: Where<AnyData>;
   orderBy?: OrderBy<AnyData>;
@@ -23,7 +25,7 @@ export class Selection {
     this.isDocument = isDocumentPath(this.path);
     this.where = options.where ?? {};
     this.orderBy = [options.orderBy ?? []].flat();
-    if (!this.orderBy.length) this.orderBy.push({ field: "createdAt" });
+    if (!this.orderBy.length) this.orderBy.push(BY_CREATION);
   }
 
   /** Whether a document at this path could be among them. */
@@ -37,7 +39,7 @@ export class Selection {
 
   /** Negative if the first comes first, and 0 if both have the same values and time of creation. */
   compare(first: Doc, second: Doc): number {
-    for (const { field, descending } of [...this.orderBy, { field: "createdAt", descending: false }]) {
+    for (const { field, descending } of [...this.orderBy, BY_CREATION]) {
       const a = fieldOf(first, field);
       const b = fieldOf(second, field);
       // What is neither a number nor text comes last in both directions.
