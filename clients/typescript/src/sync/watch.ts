@@ -45,10 +45,7 @@ function selectionOf(path: string, query: WatchOptions, isDocument: boolean): Se
   const [unknown] = Object.keys(others);
   if (unknown) throw new RbsError("BAD_REQUEST", `a watch has no option ${unknown}`);
   if (selection.isDocument === isDocument) return selection;
-  throw new RbsError(
-    "BAD_REQUEST",
-    `${path} names a ${isDocument ? "collection; use watch" : "document; use watchDocument"}`,
-  );
+  throw new RbsError("BAD_REQUEST", `for ${path}, use ${isDocument ? "watch" : "watchDocument"}`);
 }
 
 type Common = Omit<DocumentState, "document">;
