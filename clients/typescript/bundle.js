@@ -1,18 +1,9 @@
 // Builds the files that the server serves under /sdk/, into the folder given or else into the Python package.
-<<<<<<< Updated upstream
-import { readFile, writeFile } from "node:fs/promises";
-import { resolve } from "node:path";
-import { build } from "esbuild";
-import { minify } from "terser";
-
-const { metafile } = await build({
-=======
 import { writeFile } from "node:fs/promises";
 import { build } from "esbuild";
 import { minify } from "terser";
 
 const { outputFiles } = await build({
->>>>>>> Stashed changes
   absWorkingDir: import.meta.dirname,
   entryPoints: { rbs: "src/index.ts", offline: "src/offline.ts" },
   outdir: process.argv[2] ?? "../../rbs_core/web/bundles",
@@ -20,16 +11,6 @@ const { outputFiles } = await build({
   minify: true,
   format: "esm",
   target: "es2022",
-<<<<<<< Updated upstream
-  metafile: true,
-});
-
-// terser takes another 3% off the gzipped size.
-for (const output of Object.keys(metafile.outputs)) {
-  const file = resolve(import.meta.dirname, output);
-  const { code } = await minify(await readFile(file, "utf8"), { module: true, compress: { passes: 2 } });
-  await writeFile(file, `${code}\n`);
-=======
   write: false,
 });
 
@@ -37,5 +18,4 @@ for (const output of Object.keys(metafile.outputs)) {
 for (const { path, text } of outputFiles) {
   const { code } = await minify(text, { module: true, ecma: 2020, compress: { passes: 2 } });
   await writeFile(path, code);
->>>>>>> Stashed changes
 }
