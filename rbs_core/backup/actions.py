@@ -55,8 +55,9 @@ async def list_backups(core: Core, call: Call, payload: ListBackups) -> BackupLi
         return {"data": [], "lastError": None}
     scheduler = core.get(BackupScheduler)
     state = await scheduler.state()
+    error, is_running = scheduler.last_error(state), scheduler.is_running(state)
     try:
-        backups, error = await scheduler.repository.backups(), scheduler.last_error(state)
+        backups = await scheduler.repository.backups()
     except LocationFailed as failure:
         backups, error = [], describe_failure(failure, scheduler.repository)
     return {
@@ -70,7 +71,7 @@ async def list_backups(core: Core, call: Call, payload: ListBackups) -> BackupLi
             "cron": core.settings.backup_cron,
             "keep": core.settings.backup_keep,
             "nextAt": iso_time(scheduler.next_at(state)),
-            "isRunning": scheduler.is_running(state),
+            "isRunning": is_running,
         },
     }
 

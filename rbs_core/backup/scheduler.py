@@ -102,7 +102,10 @@ class BackupScheduler:
 
     def last_error(self, state: BackupState) -> str | None:
         """What went wrong in the latest backup. A lease that nobody renews is all that a kill leaves of one."""
-        return _INTERRUPTED if state.lease and not self.is_running(state) else state.last_error
+        lease = state.lease
+        if lease is None or lease.holder == self._core.node.id or self._is_anothers(lease):
+            return state.last_error
+        return _INTERRUPTED
 
     async def back_up_if_due(self) -> None:
         """The periodic task. Every process runs it, and the lease lets one of them make each backup."""
