@@ -6,6 +6,7 @@ from rbs_core.sdk.async_calls import LongCall
 from rbs_core.sdk.backups import Backup, BackupList, BackupSchedule
 from rbs_core.sdk.blocking import BlockingLongCall, BlockingWatch, Client
 from rbs_core.sdk.client import AsyncClient
+from rbs_core.sdk.dead_letters import DeadLetter
 from rbs_core.sdk.documents import Batch
 from rbs_core.sdk.errors import (
     Abandoned,
@@ -70,6 +71,7 @@ __all__ = [
     "Conflict",
     "Context",
     "Count",
+    "DeadLetter",
     "Descending",
     "Document",
     "DocumentChange",

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from rbs_core.sdk import Rbs
 from tests.support.services import FakeService, failure, project_with
 from tests.support.waiting import eventually
 
@@ -21,7 +22,9 @@ def services():
 @pytest.fixture(scope="module")
 def server(serve_for_module, services):
     manifests = [service.manifest(retry={"maxAttempts": 1}) for service in services]
-    return serve_for_module(project_with("shop", *services), project_with("blog", *services), *manifests)
+    return serve_for_module(
+        project_with("shop", *services), project_with("blog", *services), project_with("wiki", *services), *manifests
+    )
 
 
 def dead_counts(admin):
@@ -55,3 +58,20 @@ def test_a_letter_has_its_time_and_a_delete_can_insist_on_it(server, services):
     delete = ("rbs.admin.request.DELETE_DEAD_LETTER", {"deliveryId": letter["deliveryId"], "ifExists": True})
     admin.call(*delete)
     assert admin.send(*delete).failure == (404, "NOT_FOUND")
+
+
+def test_the_python_client_lists_deletes_and_retries_them(server, services):
+    mail, event = services[0], "acme.mail.event.LATER"
+    mail.on(event, failure(503))
+    with Rbs(server.url, "wiki").admin(server.deployment.admin_token).blocking() as admin:
+        for n in range(3):
+            admin.send(event, {"n": n})
+        eventually(lambda: dead_counts(server.admin("wiki")) == [3, 0])
+        mail.on(event, failure(200))
+        first, second, third = admin.dead_letters("acme.mail")
+        assert (first.action, first.attempts, first.failed_at.tzinfo) == (event, 1, UTC)
+
+        admin.delete_dead_letter(first.delivery_id)
+        admin.retry_dead_letter(second.delivery_id)
+        assert admin.retry_all_dead_letters() == 1
+    assert {call.delivery_id for call in mail.wait_for(event, 5)[3:]} == {second.delivery_id, third.delivery_id}
