@@ -29,6 +29,7 @@ test.each(SEEDS)(
     const watches = [];
 
     for (const { rbs, network, userId } of users) {
+      rbs.onWriteError((error) => error.code === "NOT_FOUND" || wrong.push(error.code));
       const watch = rbs.watchDocument(counter);
       await watch.ready();
       let last = 0;

@@ -132,3 +132,12 @@ test("the same user id in another project or on another server finds nothing", a
     await expect(other.get(`${items}/a`)).rejects.toMatchObject({ code: "NETWORK" });
   }
 });
+
+test("a refusal that nobody listens for after a reload goes to the console", async () => {
+  const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => logged.mockRestore());
+  const { reload } = await newBrowser();
+  reload().rbs.put("/closed/a", {});
+  reload().network.comeBack();
+  await eventually(() => expect(logged).toHaveBeenCalledWith(expect.objectContaining({ code: "ACCESS_DENIED" })));
+});

@@ -60,8 +60,9 @@ export class Database {
     return result;
   }
 
-  close(): void {
-    this.#last = this.#last.then(() => this.#disconnect());
+  /** Closes it after the work that has been asked for. */
+  close(): Promise<void> {
+    return this.#last.then(() => this.#disconnect());
   }
 
   async #attempt<T>(work: Work<T>): Promise<T> {

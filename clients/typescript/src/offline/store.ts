@@ -29,6 +29,7 @@ export class IndexedDbStore implements UserStore {
   #gathered: { tasks: Task[]; added: QueuedWrite[] } | undefined;
   readonly #page = crypto.getRandomValues(new Uint32Array(2)).join();
   #isUsable = true;
+  #isWiped = false;
 
   constructor(partition: string, listener: StoreListener, maxBytes: number) {
     this.#partition = partition;
@@ -102,14 +103,16 @@ export class IndexedDbStore implements UserStore {
 
   close(wipe: boolean): void {
     this.#isUsable = false;
-    this.#channel.close();
+    this.#channel.onmessage = null;
+    this.#isWiped = wipe;
     if (wipe) {
       const all = startingWith(this.#partition);
       const clear: Task = (transaction) => Promise.all(STORES.map((name) => transaction.objectStore(name).delete(all)));
       this.#known.clear();
       this.#database.run(clear).catch((error) => console.warn("rbs: offline storage could not be wiped", error));
     }
-    this.#database.close();
+    // The writes that are still being stored are news for the other tabs.
+    this.#database.close().then(() => setTimeout(() => this.#channel.close()));
   }
 
   /** Gives the list of the writes that the task's transaction adds. */
@@ -145,7 +148,7 @@ export class IndexedDbStore implements UserStore {
 
   #share(writes: QueuedWrite[]): void {
     this.#note(writes);
-    if (writes.length && this.#isUsable) this.#channel.postMessage(writes);
+    if (writes.length && !this.#isWiped) this.#channel.postMessage(writes);
   }
 
   #announce(writes: QueuedWrite[]): void {

@@ -119,7 +119,7 @@ export class Engine implements ReplicaHost {
   }
 
   #invalidate(): void {
-    this.status.invalidate();
+    this.status.invalidate(this.local.isCostly);
     this.#changes.emit();
     this.#invalidateWatches();
   }
@@ -133,7 +133,7 @@ export class Engine implements ReplicaHost {
     const local = new LocalDocuments((path) => this.watched(path));
     const outbox = new Outbox(this.#transport, this.connectivity, {
       onAdded: (write) => local.add(write),
-      onFinished: (write, error) => this.#onFinished(local, write, error),
+      onFinished: (...finished) => this.#onFinished(local, ...finished),
       onChange: () => this.#invalidate(),
     });
     this.local = local;
@@ -147,7 +147,7 @@ export class Engine implements ReplicaHost {
     this.#invalidate();
   }
 
-  #onFinished(local: LocalDocuments, write: QueuedWrite, error?: RbsError): void {
+  #onFinished(local: LocalDocuments, write: QueuedWrite, error: RbsError | undefined, isOwn: boolean): void {
     if (!error && this.#replicas.size) {
       for (const { path } of stepsOf(write)) local.refresh(path);
       this.socket.sync(() => {
@@ -157,7 +157,9 @@ export class Engine implements ReplicaHost {
     } else {
       local.remove(write);
     }
-    if (error && error.code !== "ABORTED" && !isLostTie(write.payload, error)) this.writeErrors.emit(error, write);
+    if (!error || error.code === "ABORTED" || isLostTie(write.payload, error)) return;
+    if (!isOwn && !this.writeErrors.size) console.error(error);
+    this.writeErrors.emit(error, write);
   }
 
   #onOpen(): void {

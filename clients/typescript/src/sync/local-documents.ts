@@ -13,6 +13,8 @@ import { applied, inOrder, metaOf, type QueuedWrite, type Step, stepsOf } from "
 /** Null is a document that does not exist, and undefined one of which nothing is known. */
 export type Version = Doc | null | undefined;
 
+const MANY_WRITES = 100;
+
 interface Entry {
   base: Version;
   steps: Step[];
@@ -28,11 +30,17 @@ interface Entry {
 export class LocalDocuments {
   readonly #entries = new Map<string, Entry>();
   #recursiveDeletes: Step[] = [];
+  #writeCount = 0;
   readonly #watched: (path: string) => Version;
 
   /** `watched` gives the newest version that any watch holds. */
   constructor(watched: (path: string) => Version) {
     this.#watched = watched;
+  }
+
+  /** Whether so many writes are laid over the watches that doing it for every frame would be felt. */
+  get isCostly(): boolean {
+    return this.#writeCount > MANY_WRITES;
   }
 
   /** The document at a path, given the server's version. */
@@ -64,6 +72,7 @@ export class LocalDocuments {
   }
 
   add(write: QueuedWrite): void {
+    this.#writeCount++;
     for (const step of stepsOf(write)) {
       const { path } = step;
       if (!this.#entries.has(path)) {
@@ -92,6 +101,7 @@ export class LocalDocuments {
 
   /** Forgets a write that was refused, or that every watch has been sent. */
   remove(write: QueuedWrite): void {
+    this.#writeCount--;
     this.#recursiveDeletes = this.#recursiveDeletes.filter((step) => step.write !== write);
     for (const [path, entry] of stepsOf(write).flatMap((step) => this.#entriesOf(step))) {
       if (!entry.writes.delete(write)) continue;

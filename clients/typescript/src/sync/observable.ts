@@ -1,6 +1,8 @@
 import { Listeners } from "../listeners.js";
 import type { Observable } from "./api.js";
 
+const COSTLY_PAUSE_MILLISECONDS = 50;
+
 /**
  * A value that is worked out when it is read, and stays the same object until something in it differs.
  * Its listeners hear once of all that changed in one turn of the event loop.
@@ -12,7 +14,6 @@ export class Computed<T extends object> implements Observable<T> {
   #announced: T | undefined;
   #isStale = true;
   #isScheduled = false;
-  #costInMilliseconds = 0;
 
   constructor(compute: (previous?: T) => T) {
     this.#compute = compute;
@@ -20,10 +21,8 @@ export class Computed<T extends object> implements Observable<T> {
 
   get current(): T {
     if (this.#isStale) {
-      const start = Date.now();
       this.#isStale = false;
       this.#value = unlessSame(this.#compute(this.#value), this.#value);
-      this.#costInMilliseconds = Date.now() - start;
     }
     return this.#value as T;
   }
@@ -33,12 +32,12 @@ export class Computed<T extends object> implements Observable<T> {
     return this.#listeners.add(listener);
   };
 
-  invalidate(): void {
+  /** With `isCostly`, the listeners hear a little later, so that the changes which follow share the work. */
+  invalidate(isCostly: boolean): void {
     this.#isStale = true;
     if (this.#isScheduled) return;
     this.#isScheduled = true;
-    // With thousands of waiting writes the value is costly, and the changes that follow then share one.
-    if (this.#costInMilliseconds > 1) setTimeout(this.#announce, Math.min(5 * this.#costInMilliseconds, 100));
+    if (isCostly) setTimeout(this.#announce, COSTLY_PAUSE_MILLISECONDS);
     else queueMicrotask(this.#announce);
   }
 

@@ -16,8 +16,8 @@ const LARGEST_GROUP = 256 * 1024;
 
 export interface OutboxListener {
   onAdded(write: QueuedWrite): void;
-  /** `error` is there if the write was refused or given up. */
-  onFinished(write: QueuedWrite, error?: RbsError): void;
+  /** `error` is there if the write was refused or given up. `isOwn` says that this page holds its promise. */
+  onFinished(write: QueuedWrite, error: RbsError | undefined, isOwn: boolean): void;
   /** Follows each series of the two above, and each attempt that fails. */
   onChange(): void;
 }
@@ -106,7 +106,7 @@ export class Outbox {
     const caller = this.#callers.get(write.id);
     this.#callers.delete(write.id);
     this.waiting.delete(write.id);
-    this.#listener.onFinished(write, error);
+    this.#listener.onFinished(write, error, Boolean(caller));
     if (error) caller?.reject(error);
     else caller?.resolve(response);
   }

@@ -68,7 +68,7 @@ function open<State extends Common>(
     waiting.clear();
   };
   const stop = engine.follow(replica, () => {
-    state.invalidate();
+    state.invalidate(engine.local.isCostly);
     wake();
   });
   const undos = [stop, wake];

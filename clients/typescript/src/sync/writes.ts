@@ -31,7 +31,9 @@ export function createWrites(engine: Engine, session: Session) {
     const result = new Promise<T>((resolve, reject) => {
       for (const each of [signal, engine.closed]) if (each?.aborted) throw abortError(each);
       start().then(resolve, (error: RbsError) => {
-        if (engine.writeErrors.size || error.code === "ABORTED") result.catch(() => {});
+        // A `whileConnected` put that gets no socket never was a write, so `onWriteError` has not heard of it.
+        const isHeard = engine.writeErrors.size && error !== engine.socket.refusal;
+        if (isHeard || error.code === "ABORTED") result.catch(() => {});
         reject(error);
       });
     });
