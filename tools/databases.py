@@ -51,6 +51,15 @@ class Daemon(ABC):
         self.port = free_port()
         self._child: SessionLeader | None = None
 
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def pid(self) -> int | None:
+        child = self._child
+        return child.pid if child else None
+
     def start(self) -> None:
         """Returns once it serves, whether it was stopped, frozen or well."""
         log = self.folder / "output.log"
@@ -178,24 +187,25 @@ class ReplicaSet:
 
     def __init__(self, folder: Path, size: int = 3, election_seconds: float = 10) -> None:
         self.members = [Member(folder / f"member-{number}") for number in range(size)]
-        self._hosts = [f"{HOST}:{member.port}" for member in self.members]
+        # What the members advertise. Before the start, it may be set to proxies that lead to them.
+        self.hosts = [f"{HOST}:{member.port}" for member in self.members]
         self._election_milliseconds = round(election_seconds * 1000)
 
     def url(self, database: str) -> str:
-        return f"mongodb://{','.join(self._hosts)}/{database}?replicaSet={REPLICA_SET}"
+        return f"mongodb://{','.join(self.hosts)}/{database}?replicaSet={REPLICA_SET}"
 
     def start(self) -> None:
         with ThreadPoolExecutor() as threads:
             list(threads.map(Member.start, self.members))
         config = {
             "_id": REPLICA_SET,
-            "members": [{"_id": number, "host": host} for number, host in enumerate(self._hosts)],
+            "members": [{"_id": number, "host": host} for number, host in enumerate(self.hosts)],
             "settings": {
                 "electionTimeoutMillis": self._election_milliseconds,
                 "heartbeatIntervalMillis": self._election_milliseconds // 5,
             },
         }
-        with MongoClient[dict[str, Any]](self._hosts[0], directConnection=True) as client:
+        with MongoClient[dict[str, Any]](self.hosts[0], directConnection=True) as client:
             client.admin.command("replSetInitiate", config)
         self.primary()
 

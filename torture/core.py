@@ -31,9 +31,9 @@ class Core:
         self._ended_by_itself = False
 
     @property
-    def pid(self) -> int:
-        assert self._child
-        return self._child.pid
+    def pid(self) -> int | None:
+        child = self._child
+        return child.pid if child else None
 
     def start(self) -> None:
         """Returns once it listens, whether it was killed or frozen. One that ended by itself stays so."""

@@ -21,12 +21,15 @@ class Plan:
     recovery_seconds: float = 10
     # For events and changes to arrive, after each fault and at the end.
     arrival_seconds: float = 60
-    election_seconds: float = 10
+    # Far below MongoDB's own 10 s. The faults that leave no primary for as long as they last stand for slow elections.
+    election_seconds: float = 2
     may_mount: bool = True
     # The share of the mode's full rate of operations.
     load: float = 1
     # The factor by which every time limit is widened for a busy machine. The two above already hold it.
     patience: float = 1
+    # So many faults, in place of `seconds`.
+    count: int | None = None
 
     @property
     def operations_per_second(self) -> float:

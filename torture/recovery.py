@@ -10,9 +10,8 @@ from time import monotonic
 from torture.client import Unanswered, until_answered
 from torture.core import Core
 from torture.history import Event, History, Recovery
-from torture.operations import Operations
+from torture.load import Load
 from torture.project import COUNTERS, ITEMS, NOTES
-from torture.witnesses import Watcher
 
 # So that a probe which is given up has surely taken longer than is allowed.
 _GRACE_SECONDS = 0.1
@@ -21,9 +20,9 @@ _GRACE_SECONDS = 0.1
 class Probes:
     """Each gives the seconds that the slowest process took."""
 
-    def __init__(self, operations: Operations, watchers: dict[Core, Watcher], history: History) -> None:
-        self._operations = operations
-        self._watchers = watchers
+    def __init__(self, load: Load, history: History) -> None:
+        self._operations = load.operations
+        self._watchers = load.watchers
         self._history = history
         self._names = (f"probe{number}" for number in itertools.count(1))
 
@@ -38,6 +37,15 @@ class Probes:
             await asyncio.gather(*(until_answered(partial(write_and_read, core, path), allowed) for path in NOTES))
 
         return await self._time(probe, cores, "serve", after, allowed)
+
+    async def answer(self, cores: Sequence[Core], during: str, allowed: float) -> float:
+        """A process that cannot store a write must say so, and not leave its caller waiting."""
+
+        async def probe(core: Core) -> None:
+            with suppress(Unanswered):
+                await self._operations.put(core, NOTES[0])
+
+        return await self._time(probe, cores, "answer", during, allowed)
 
     async def deliver(self, cores: Sequence[Core], after: str, allowed: float) -> float:
         """Each process must acknowledge every other kind of call, and its event and change must arrive.
@@ -62,7 +70,7 @@ class Probes:
             and any(change.path == item for change in self._history.changes[earlier:])
             and self._watchers[core].has_got(item)
         ):
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(0.05)
 
     async def _send_each_kind(self, core: Core) -> tuple[str, Event] | None:
         """Gives a new item and an event, if every call was acknowledged."""

@@ -23,6 +23,17 @@ class Injection(Struct):
     victims: list[str] = []
     # How many seconds the victims' clocks were ahead. They jump back when it ends.
     clock_offset: float = 0
+    # How the network was cut.
+    manner: str = ""
+
+    @property
+    def description(self) -> str:
+        details = [
+            *(name for name in self.victims if name != "core"),
+            self.manner,
+            f"{self.clock_offset:+g} s" if self.clock_offset else "",
+        ]
+        return f"{self.kind} ({', '.join(filter(None, details))})" if any(details) else self.kind
 
 
 def active(faults: Iterable[Injection], began: float, ended: float, *parts: Part) -> list[Injection]:

@@ -1,0 +1,50 @@
+"""Fills the disk under an embedded server."""
+
+import secrets
+from asyncio import to_thread
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from random import Random
+
+from torture.client import Client, Unanswered, Unavailable
+from torture.core import Core
+from torture.faults.disks import Disk
+from torture.faults.fault import Fault, Survivors
+from torture.timeline import Injection
+
+_PADDING_BYTES = 400_000
+_MAX_PADDED_WRITES = 1000
+
+
+def disk_faults(disk: Disk, core: Core, client: Client) -> Iterator[Fault]:
+    @asynccontextmanager
+    async def filling(random: Random, injection: Injection) -> AsyncIterator[Survivors]:
+        assert core.pid
+        await to_thread(disk.shrink, core.pid)
+        await _write_until_refused(client, core)
+        yield ()
+        await to_thread(disk.grow)
+
+    @asynccontextmanager
+    async def filling_and_killing(random: Random, injection: Injection) -> AsyncIterator[Survivors]:
+        async with filling(random, injection):
+            yield ()
+            injection.victims = [core.name]
+            await to_thread(core.kill)
+        await to_thread(core.start)
+
+    yield Fault("fill the disk", "disk", filling)
+    yield Fault("kill core on a full disk", "disk", filling_and_killing)
+
+
+async def _write_until_refused(client: Client, core: Core) -> None:
+    """SQLite uses the room in its files again, so a full disk shows only once that is gone too."""
+    for _ in range(_MAX_PADDED_WRITES):
+        with suppress(Unanswered):
+            try:
+                # All new each time, or the history would keep only a small difference.
+                payload = {"path": "/padding/p", "data": {"text": secrets.token_hex(_PADDING_BYTES // 2)}}
+                await client.send(core, "PUT_DOCUMENT", payload)
+            except Unavailable:
+                return
+    raise RuntimeError("No write got a 503 on the full disk.")
