@@ -9,6 +9,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.command import CHECKOUT
 from tests.support.config import open_project
 from tests.support.services import Answer, FakeService
+from tests.support.waiting import eventually
 from tools import node
 from tools.browser import launch_chromium
 
@@ -120,6 +121,11 @@ def write(tab, call):
     tab.evaluate(f"void rbs.{call}")
 
 
+def notes_in_storage(tab):
+    """Counts them by an offline query, which ends only after the earlier writes are stored."""
+    return tab.evaluate("rbs.query(notes).toArray().then((all) => all.length)")
+
+
 def test_documents_and_writes_outlast_a_reload_and_go_out_in_order_once(profile, open_tab, stored):
     tab = open_tab()
     tab.evaluate("rbs.put(`${notes}/a`, {n: 1})")
@@ -129,6 +135,7 @@ def test_documents_and_writes_outlast_a_reload_and_go_out_in_order_once(profile,
     write(tab, "add(notes, {n: 2})")
     write(tab, "put('/lists/bad', {createdAt: 'a reserved key'})")
     write(tab, "add(notes, {n: 3})")
+    assert notes_in_storage(tab) == 3
     tab.reload()
     until(tab, "shown() === '11,2,3'")
     status = tab.evaluate("rbs.status.current")
@@ -185,7 +192,7 @@ def test_signing_out_wipes_storage_and_the_next_user_sends_nothing_of_it(profile
     first.evaluate("void rbs.auth.signOut({retries: 0}).catch(() => {})")
     for tab in (first, second):
         until(tab, "shown() === '' && !rbs.status.current.pending.length")
-    assert not any(second.evaluate(STORED_ROWS).values())
+    eventually(lambda: not any(second.evaluate(STORED_ROWS).values()))
     assert first.evaluate("errors") == ["USER_CHANGED"]
 
     profile.set_offline(False)
@@ -198,11 +205,11 @@ def test_a_database_that_the_browser_drops_is_opened_again_with_the_waiting_writ
     profile.set_offline(True)
     until(tab, "!rbs.status.current.online")
     write(tab, "add(notes, {n: 1})")
-    assert tab.evaluate(STORED_ROWS)["writes"] == 1
+    assert notes_in_storage(tab) == tab.evaluate(STORED_ROWS)["writes"] == 1
     clearing = {"origin": site.url, "storageTypes": "indexeddb"}
     profile.new_cdp_session(tab).send("Storage.clearDataForOrigin", clearing)
     write(tab, "add(notes, {n: 2})")
-    assert tab.evaluate("rbs.query(notes).toArray().then((all) => all.length)") == 2
+    assert notes_in_storage(tab) == 2
     tab.reload()
     until(tab, "shown() === '1,2' && rbs.status.current.storage === 'indexeddb'")
     profile.set_offline(False)

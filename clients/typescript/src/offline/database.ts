@@ -6,7 +6,9 @@ import type { Outcome, QueuedWrite } from "../sync/write.js";
 const NAME = "rbs-core";
 export const STORES = ["documents", "writes", "positions", "outcomes"] as const;
 // Some browsers never answer a request to open.
-const OPEN_TIMEOUT_MILLISECONDS = 10_000;
+const OPEN_TIMEOUT_MILLISECONDS = 4000;
+// A browser that is clearing the database refuses it until it has finished.
+const REOPEN_PAUSES_MILLISECONDS = [0, 200, 800];
 
 interface Schema extends DBSchema {
   documents: {
@@ -48,14 +50,19 @@ export class Database {
     this.#onReopen = onReopen;
   }
 
-  /** The work may run twice. It rejects if the second run, on a new connection, fails as well. */
+  /** The work may run more than once. It rejects if it fails on each new connection as well. */
   run<T>(work: Work<T>): Promise<T> {
-    const result = this.#last.then(() =>
-      this.#attempt(work).catch(() => {
-        this.#disconnect();
-        return this.#attempt(work);
-      }),
-    );
+    const result = this.#last.then(async () => {
+      for (const pause of REOPEN_PAUSES_MILLISECONDS) {
+        try {
+          return await this.#attempt(work);
+        } catch {
+          this.#disconnect();
+          await new Promise((resolve) => setTimeout(resolve, pause));
+        }
+      }
+      return this.#attempt(work);
+    });
     this.#last = result.catch(() => {});
     return result;
   }
@@ -99,7 +106,7 @@ export class Database {
 async function transact<T>(connection: IDBPDatabase<Schema>, work: Work<T>): Promise<T> {
   const transaction = connection.transaction(STORES, "readwrite");
   const working = work(transaction).catch((error) => {
-    // Otherwise the first part of the work would commit, and be done again by the second run.
+    // Otherwise the first part of the work would commit, and be done again by the next run.
     if (!transaction.error) transaction.abort();
     throw error;
   });
