@@ -15,6 +15,8 @@ class StorageLimits:
     migration_progress_seconds: float = 5.0
     # How often an embedded store erases from its files what was deleted.
     erase_seconds: float = 5.0
+    # For the rows that an embedded store keeps in memory.
+    row_cache_bytes: int = 16 << 20
     # How long a write in a cluster waits for a row that another transaction holds.
     conflict_seconds: float = 5.0
     # A process of version 0.1 takes its leader lease within 1.5 s of its lapse, so none is alive if it stays free.

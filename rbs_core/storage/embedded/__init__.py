@@ -22,9 +22,10 @@ from rbs_core.storage.transaction import OnChanges
 async def open_embedded(settings: Settings) -> AsyncIterator[Backend]:
     """Opens the embedded backend in the data folder."""
     signals = LocalSignals()
-    seconds = storage_limits(settings).erase_seconds
+    limits, on_changes = storage_limits(settings), partial(signals.notify, CHANGES)
+    seconds = limits.erase_seconds
     async with (
-        open_sqlite_store(settings.data, partial(signals.notify, CHANGES), settings.overrides.now) as store,
+        open_sqlite_store(settings.data, on_changes, settings.overrides.now, limits.row_cache_bytes) as store,
         repeating(lambda: store.erase(seconds), seconds),
     ):
         description = f"embedded, data in {settings.data.resolve()}"
@@ -33,11 +34,11 @@ async def open_embedded(settings: Settings) -> AsyncIterator[Backend]:
 
 @asynccontextmanager
 async def open_sqlite_store(
-    folder: Path, on_changes: OnChanges = lambda topics: None, now: clock.Clock = clock.now
+    folder: Path, on_changes: OnChanges = lambda topics: None, now: clock.Clock = clock.now, cache_bytes: int = 0
 ) -> AsyncIterator[SqliteStore]:
-    """Locks the folder, and opens the store in it."""
+    """Locks the folder, and opens the store in it. A store with a cache does not see what a Loader inserts."""
     with locked_folder(folder):
-        store = SqliteStore(folder / FILE_NAME, on_changes, now)
+        store = SqliteStore(folder / FILE_NAME, on_changes, now, cache_bytes)
         try:
             yield store
         finally:

@@ -1,15 +1,14 @@
 """The event loop's side of the Writer: it runs each write in one thread, and erases in between."""
 
-import asyncio
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rbs_core.concurrency.batcher import Batcher
+from rbs_core.concurrency.worker_thread import WorkerThread
 from rbs_core.model.errors import Unavailable
 from rbs_core.storage.embedded.full_disk import FULL_MESSAGE, FullDisk
 from rbs_core.storage.embedded.writer import DiskFull, Statement, Writer
@@ -29,7 +28,7 @@ class Disk:
 
     def __init__(self, file: Path) -> None:
         self._writer = Writer(file)
-        self._thread = ThreadPoolExecutor(1, "sqlite-writer")
+        self._thread = WorkerThread("sqlite-writer")
         self._checks: Batcher[None, None] = Batcher(self._check_for)
         self._failure = Outage("Writing to SQLite", "writes get a 503")
         self._shortage = Outage("Taking disk space", "only reads, deletes and logouts work")
@@ -38,13 +37,18 @@ class Disk:
 
     async def close(self) -> None:
         await self._checks.drain()
-        self._thread.shutdown()
+        self._thread.close()
         self._writer.close()
 
     @property
     def wants_room(self) -> bool:
         """As `Store.wants_room`."""
         return self.full is not None and self.full.wants_room and not self._writer.is_hoarding
+
+    @property
+    def idle_connection(self) -> sqlite3.Connection | None:
+        """The writer's, for a read that ends before the next `await`. Each commit empties every other's page cache."""
+        return self._writer.connection if self._thread.is_idle else None
 
     @property
     def has_failed(self) -> bool:
@@ -79,7 +83,7 @@ class Disk:
 
     async def _run(self, work: Callable[..., T], *arguments: Any) -> T:
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+            return await self._thread.run(work, *arguments)
         except DiskFull as error:
             raise NoRoom(FULL_MESSAGE) from error
         except (sqlite3.Error, OSError) as error:

@@ -4,9 +4,8 @@ import asyncio
 import random
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,12 +16,14 @@ from rbs_core.storage.change_index import tags_in
 from rbs_core.storage.change_log import ChangeLog, RecordMetadata
 from rbs_core.storage.embedded import spans
 from rbs_core.storage.embedded.change_index import SqliteChangeIndex, tag_statements
-from rbs_core.storage.embedded.database import CLOCK, LAST_POSITION, ROWS, open_reader
+from rbs_core.storage.embedded.database import CLOCK, LAST_POSITION, open_reader
 from rbs_core.storage.embedded.disk import Disk, NoRoom
 from rbs_core.storage.embedded.full_disk import FULL_MESSAGE, FullDisk, SqliteJob
+from rbs_core.storage.embedded.row_cache import RowCache, select_rows
+from rbs_core.storage.embedded.statements import ROWS_IN_A_STATEMENT, marks, statements_for
 from rbs_core.storage.embedded.writer import Statement
 from rbs_core.storage.essential import IS_ESSENTIAL
-from rbs_core.storage.gathered_reads import MAX_LOADED_BYTES, GatheredReads, load_all, load_for_some
+from rbs_core.storage.gathered_reads import GatheredReads, load_all, load_for_some
 from rbs_core.storage.group_commit import Group, Job, commit_in_turn
 from rbs_core.storage.outages import Outage
 from rbs_core.storage.rows import Record, Row, RowMetadata
@@ -39,8 +40,11 @@ T = TypeVar("T")
 _METADATA = "SELECT key, ord, token, deadline, length(data) FROM rows"
 _BETWEEN_POSITIONS = "WHERE position > ? AND position <= ? ORDER BY position"
 _SET_CLOCK = "UPDATE clock SET seconds = ?, tick = ?"
-_ROWS_IN_A_STATEMENT = 100
 _TICKS_IN_A_SECOND = 1 << 32
+# The stored clock is so far ahead of the last version, which spares most commits its page.
+_TICKS_AHEAD = 1 << 16
+# Reads from memory wait for nothing. After so many bytes they take a round trip, which gives other calls their turn.
+_BYTES_WITHOUT_WAITING = 1 << 20
 # How long an essential write that does not fit waits for the history to make room.
 _WAIT_FOR_ROOM_SECONDS = 8
 
@@ -48,7 +52,7 @@ _WAIT_FOR_ROOM_SECONDS = 8
 class SqliteStore(ChangeLog):
     """The Store of one process. The folder's lock keeps out all others, so the format cannot change under it."""
 
-    def __init__(self, file: Path, on_changes: OnChanges, now: Clock) -> None:
+    def __init__(self, file: Path, on_changes: OnChanges, now: Clock, cache_bytes: int) -> None:
         self.now = now
         self._file = file
         self._on_changes = on_changes
@@ -61,8 +65,11 @@ class SqliteStore(ChangeLog):
         # Nothing else writes, so the change log's last position holds from one write to the next.
         self._last_position: int | None = None
         self._writes_under_way = 0
-        self._reads = GatheredReads(self._load, _ROWS_IN_A_STATEMENT)
+        self._cache = RowCache(lambda: self._disk.idle_connection or self._reader, cache_bytes)
+        self._reads = GatheredReads(self._load_gathered, ROWS_IN_A_STATEMENT)
+        self._bytes_without_waiting = 0
         self._clock: tuple[int, int] = self._reader.execute(CLOCK).fetchone()
+        self._stored_clock = self._clock
         self._outage = Outage("SQLite", "calls get a 503")
 
     async def close(self) -> None:
@@ -78,17 +85,17 @@ class SqliteStore(ChangeLog):
         return cast(T, await commit_in_turn(SqliteJob(keys, decide, size), self._submit))
 
     async def get(self, key: str, *, consistent: bool = False) -> Row | None:
-        return (await self._reads.get((key,)))[0]
+        return (self._from_memory((key,)) or await self._reads.get((key,)))[0]
 
     async def get_few(self, keys: Sequence[str], *, consistent: bool = False) -> list[Row | None]:
-        return await self._reads.get(keys)
+        return self._from_memory(keys) or await self._reads.get(keys)
 
     async def get_many(self, keys: Collection[str]) -> dict[str, Row]:
         await asyncio.sleep(0)
-        return await load_all(keys, self._load)
+        return await load_all(keys, self._load_past_cache)
 
     async def metadata_of(self, keys: Collection[str]) -> list[RowMetadata]:
-        return await self._metadata(f"key IN ({_marks(keys)})", *keys)
+        return await self._metadata(f"key IN ({marks(keys)})", *keys)
 
     async def keys(self, after: str, before: str, limit: int) -> list[RowMetadata]:
         return await self._metadata("key > ? AND key < ? ORDER BY key LIMIT ?", after, before, limit)
@@ -140,8 +147,9 @@ class SqliteStore(ChangeLog):
 
     async def raise_versions_past(self, version: str) -> None:
         if version:
-            self._clock = max(self._clock, time_in_version(version))
-            await self._write([(_SET_CLOCK, self._clock)])
+            async with self._committing:
+                self._clock = max(self._clock, time_in_version(version))
+                await self._store_clock()
 
     async def home(self) -> str:
         # A folder that is moved or mounted elsewhere keeps its inodes.
@@ -155,7 +163,7 @@ class SqliteStore(ChangeLog):
         if self._disk.has_failed:
             async with self._committing:
                 self._advance_clock(self.now())
-                await self._write([(_SET_CLOCK, self._clock)])
+                await self._store_clock()
 
     @property
     def wants_room(self) -> bool:
@@ -216,8 +224,25 @@ class SqliteStore(ChangeLog):
         group = Group(jobs[:count], loaded, version_prefix(*self._clock, random.getrandbits(32)), now)
         await group.decide()
         if group.writes:
-            await self._write([*_statements(group), (_SET_CLOCK, self._clock)], uses_reserve=full is not None)
+            await self._write_group(group, loaded, uses_reserve=full is not None)
         return group.committed(self._on_changes)
+
+    async def _write_group(self, group: Group, loaded: dict[str, Row], *, uses_reserve: bool) -> None:
+        statements, stored_clock = statements_for(group, loaded), self._stored_clock
+        if self._clock > stored_clock:
+            seconds, tick = self._clock
+            stored_clock = seconds, min(tick + _TICKS_AHEAD, _TICKS_IN_A_SECOND - 1)
+            statements.append((_SET_CLOCK, stored_clock))
+        were_cached, committed = self._cache.begin_write(group.writes), {}
+        try:
+            await self._write(statements, uses_reserve=uses_reserve)
+            committed = {key: group.writes[key] for key in were_cached}
+        finally:
+            self._cache.end_write(committed)
+        self._stored_clock = stored_clock
+
+    async def _store_clock(self) -> None:
+        await self._write([(_SET_CLOCK, max(self._clock, self._stored_clock))])
 
     def _advance_clock(self, now: int) -> None:
         """While the system's clock is behind this one, only the tick moves."""
@@ -234,20 +259,29 @@ class SqliteStore(ChangeLog):
             self._last_position = None
         self._outage.end()
 
+    def _from_memory(self, keys: Sequence[str]) -> list[Row | None] | None:
+        if self._bytes_without_waiting > _BYTES_WITHOUT_WAITING or not (known := self._cache.known(keys)):
+            return None
+        rows, size = known
+        self._bytes_without_waiting += size
+        return rows
+
+    def _load_gathered(self, keys: Collection[str]) -> Awaitable[dict[str, Row] | None]:
+        self._bytes_without_waiting = 0
+        return self._load(keys)
+
     async def _load(self, keys: Collection[str]) -> dict[str, Row] | None:
-        rows, size = {}, 0
         try:
-            for some in _chunks(list(keys)):
-                cursor = self._reader.execute(f"{ROWS} WHERE key IN ({_marks(some)})", some)
-                for found in cursor:
-                    rows[found[0]] = Row(*found)
-                    size += len(found[1])
-                    if size > MAX_LOADED_BYTES and len(rows) > 1:
-                        cursor.close()
-                        return None
+            return self._cache.load(keys)
         except sqlite3.Error as error:
             raise self._unavailable(error) from error
-        return rows
+
+    async def _load_past_cache(self, keys: Collection[str]) -> dict[str, Row] | None:
+        """A listing reads many rows once, and they would push out those that are read often."""
+        try:
+            return select_rows(self._reader, keys)
+        except sqlite3.Error as error:
+            raise self._unavailable(error) from error
 
     async def _metadata(self, condition: str, *values: Any) -> list[RowMetadata]:
         # Ranges are read in loops, which must let other calls in.
@@ -263,25 +297,3 @@ class SqliteStore(ChangeLog):
     def _unavailable(self, error: sqlite3.Error) -> Unavailable:
         self._outage.begin(error)
         return Unavailable(f"the database failed: {error}")
-
-
-def _statements(group: Group) -> Iterator[tuple[str, Sequence[Any]]]:
-    """Many rows to a statement: after each one, the writer thread has to wait for the interpreter's lock."""
-    for keys in _chunks([key for key, row in group.writes.items() if row is None]):
-        yield f"DELETE FROM rows WHERE key IN ({_marks(keys)})", keys
-    for rows in _chunks([row for row in group.writes.values() if row]):
-        values = (
-            (r.key, r.group, r.order, r.version, r.created_at, r.updated_at, r.deadline, r.data, r.file) for r in rows
-        )
-        yield f"REPLACE INTO rows VALUES {_marks(rows, '(?,?,?,?,?,?,?,?,?)')}", list(chain.from_iterable(values))
-    for record, tags in group.records():
-        yield "INSERT INTO changes (at, data) VALUES (?, ?)", (group.now, record)
-        yield from tag_statements(tags)
-
-
-def _chunks(items: list[T]) -> Iterator[list[T]]:
-    return (items[start : start + _ROWS_IN_A_STATEMENT] for start in range(0, len(items), _ROWS_IN_A_STATEMENT))
-
-
-def _marks(items: Collection[Any], mark: str = "?") -> str:
-    return ",".join([mark] * len(items))

@@ -49,7 +49,7 @@ class Writer:
                 raise CannotStart(f"Cannot keep data in {file.parent}: {error.strerror}.") from None
             on_failure.callback(self._reserve.close)
             self._reserve.shrink_to(0)
-            self._connection = open_writer(file)
+            self.connection = open_writer(file)
             on_failure.pop_all()
         self._page_bytes = self._pragma("page_size")
         # The bytes that may be written before the room is measured again.
@@ -66,7 +66,7 @@ class Writer:
     def close(self) -> None:
         with suppress(sqlite3.Error, OSError), self._using_reserve():
             self._checkpoint()
-        self._connection.close()
+        self.connection.close()
         self._reserve.close()
 
     def write(self, statements: Sequence[Statement], size: int) -> None:
@@ -147,10 +147,10 @@ class Writer:
 
     def _transact(self, statements: Sequence[Statement]) -> None:
         self._has_written = True
-        with self._connection:
-            self._connection.execute("BEGIN IMMEDIATE")
+        with self.connection:
+            self.connection.execute("BEGIN IMMEDIATE")
             for statement, values in statements:
-                self._connection.execute(statement, values)
+                self.connection.execute(statement, values)
 
     def _transact_in_little_room(self, statements: Sequence[Statement]) -> None:
         try:
@@ -159,12 +159,12 @@ class Writer:
             if not _is_lack_of_room(error):
                 raise
             # Overwriting freed pages takes their size in the log. They leave the file right afterwards anyway.
-            self._connection.execute("PRAGMA secure_delete = FAST")
+            self.connection.execute("PRAGMA secure_delete = FAST")
             try:
                 self._transact(statements)
             finally:
-                self._connection.execute("PRAGMA secure_delete = ON")
-                self._connection.execute("PRAGMA shrink_memory")
+                self.connection.execute("PRAGMA secure_delete = ON")
+                self.connection.execute("PRAGMA shrink_memory")
 
     def _making_room(self, attempt: Callable[[], None]) -> None:
         """Tries once more after emptying the log, which may hold space that it does not need."""
@@ -213,11 +213,11 @@ class Writer:
 
     def _checkpoint(self) -> bool:
         """False if a reader, such as an export, still needs the log. Writes do not wait for that."""
-        self._connection.execute(f"PRAGMA busy_timeout = {_READERS_WAIT_MILLISECONDS}")
+        self.connection.execute(f"PRAGMA busy_timeout = {_READERS_WAIT_MILLISECONDS}")
         try:
             self._has_written = bool(self._pragma("wal_checkpoint(TRUNCATE)"))
         finally:
-            self._connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MILLISECONDS}")
+            self.connection.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MILLISECONDS}")
         return not self._has_written
 
     def _can_drop_free_pages(self) -> bool:
@@ -228,7 +228,7 @@ class Writer:
             return False
         self._has_written = True
         # The statement frees one page at each step, and `execute` would take only the first.
-        self._connection.executescript(f"PRAGMA incremental_vacuum({most})")
+        self.connection.executescript(f"PRAGMA incremental_vacuum({most})")
         return True
 
     def _committed_bytes(self) -> int:
@@ -238,7 +238,7 @@ class Writer:
         return min(shutil.disk_usage(self._file).total or sys.maxsize, _file_size_limit())
 
     def _pragma(self, name: str) -> int:
-        return int(self._connection.execute(f"PRAGMA {name}").fetchall()[0][0])
+        return int(self.connection.execute(f"PRAGMA {name}").fetchall()[0][0])
 
 
 def _file_size_limit() -> int:
