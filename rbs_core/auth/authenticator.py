@@ -3,14 +3,13 @@
 import hmac
 import warnings
 
-from cachetools import LRUCache
-
 from rbs_core.auth.jwts import check_has_begun, check_unexpired, unverified_claims, verified_claims
 from rbs_core.auth.logouts import Logouts
 from rbs_core.auth.user_tokens import UserTokens, VerifiedToken
 from rbs_core.gateway.core import Core
 from rbs_core.model.caller import THE_ADMIN, Caller
 from rbs_core.model.errors import AuthFailed
+from rbs_core.model.recently_used import RecentlyUsed
 from rbs_core.model.request import Request
 from rbs_core.project.project import Project
 
@@ -30,8 +29,8 @@ class Authenticator:
         self._now = core.now
         # Only the signature is remembered: expiry and logouts are checked each time.
         # Each entry holds the compiled project that it was checked against, as a reload may change a service's key.
-        self._verified: LRUCache[str, tuple[Project, str, VerifiedToken, int]] = LRUCache(
-            MAX_REMEMBERED_TOKEN_BYTES, getsizeof=lambda entry: entry[3]
+        self._verified: RecentlyUsed[str, tuple[Project, str, VerifiedToken, int]] = RecentlyUsed(
+            MAX_REMEMBERED_TOKEN_BYTES, size_of=lambda entry: entry[3]
         )
 
     def forget(self) -> None:
@@ -63,8 +62,7 @@ class Authenticator:
             verified = self._tokens.verify("access", project.id, token)
         else:
             verified = _verify_service_token(project, token, self._now())
-        if len(token) < MAX_REMEMBERED_TOKEN_BYTES:
-            self._verified[token] = (project, route, verified, len(token))
+        self._verified.put(token, (project, route, verified, len(token)))
         return verified
 
     def admin(self, token: str) -> Caller:

@@ -13,7 +13,6 @@ from functools import lru_cache
 from typing import Any
 
 import msgspec
-from cachetools import LRUCache
 from msgspec.structs import replace
 
 from rbs_core.auth.user_tokens import REFRESH_SECONDS
@@ -21,6 +20,7 @@ from rbs_core.coordination.broadcast_log import BroadcastLog, Entry, entry_order
 from rbs_core.model import clock
 from rbs_core.model.caller import Caller
 from rbs_core.model.errors import AuthFailed
+from rbs_core.model.recently_used import RecentlyUsed
 from rbs_core.storage.interfaces import Store
 from rbs_core.storage.tables import Table
 from rbs_core.storage.transaction import Transaction
@@ -64,8 +64,8 @@ class Logouts:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.broadcast_log = BroadcastLog(store, "logouts", LOGOUTS, self._remember)
-        self._known: LRUCache[str, Logout] = LRUCache(
-            MAX_REMEMBERED, getsizeof=lambda logout: 1 + len(logout.claims_json) // _BYTES_IN_A_RECORD
+        self._known: RecentlyUsed[str, Logout] = RecentlyUsed(
+            MAX_REMEMBERED, size_of=lambda logout: 1 + len(logout.claims_json) // _BYTES_IN_A_RECORD
         )
         # By a record's key: each watch's `on_logout`, with its user and its `on_change`.
         self._watchers: dict[str, dict[Callback, tuple[Caller, Callback]]] = {}
@@ -75,9 +75,8 @@ class Logouts:
         if time.monotonic() > self.broadcast_log.known_until + MAX_LAG_SECONDS:
             await self.broadcast_log.poll()
         user_key, login_key = _keys(project_id, user.user_id, user.login_id)
-        try:
-            of_user, of_login = self._known[user_key], self._known[login_key]
-        except KeyError:
+        of_user, of_login = self._known.get(user_key), self._known.get(login_key)
+        if of_user is None or of_login is None:
             of_user, of_login = await self._look_up(user_key), await self._look_up(login_key)
         if of_login.at or self._ends(of_user, user):
             raise AuthFailed("the token was revoked by a logout")
@@ -175,7 +174,8 @@ class Logouts:
 
     def _remember(self, key: str, logout: Logout) -> Logout:
         """Keeps the later record, as a look-up that began before a logout may end after the poll that brought it."""
-        latest = self._known[key] = max(logout, self._known.get(key, logout), key=lambda each: each.position)
+        latest = max(logout, self._known.get(key) or logout, key=lambda each: each.position)
+        self._known.put(key, latest)
         for on_logout, (user, on_change) in list(self._watchers.get(key, {}).items()):
             if self._ends(latest, user):
                 on_logout()

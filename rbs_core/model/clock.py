@@ -31,8 +31,12 @@ def now() -> int:
 
 @lru_cache(maxsize=4096)
 def iso_time(moment: int) -> str:
-    seconds, milliseconds = divmod(moment, SECOND)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{milliseconds:03}Z"
+    return f"{_iso_second(moment // SECOND)}.{moment % SECOND:03}Z"
+
+
+@lru_cache(maxsize=256)
+def _iso_second(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
 
 
 def parse_time(text: str) -> tuple[int, bool]:

@@ -1,6 +1,6 @@
 """Writes replies, each with its request id."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from typing import Any
 from urllib.parse import quote
 
@@ -9,7 +9,7 @@ from starlette.types import Scope, Send
 
 from rbs_core.model.errors import MethodNotAllowed, RateLimited, Refusal
 from rbs_core.model.reply import Reply
-from rbs_core.web.protocol.whole_reply import refusal_body, send_whole
+from rbs_core.web.protocol.whole_reply import header_lines, refusal_body, send_whole
 
 Headers = Iterable[tuple[bytes, bytes]]
 
@@ -28,6 +28,8 @@ _CORS = (
     (b"access-control-allow-origin", b"*"),
     (b"access-control-expose-headers", b"*"),
 )
+_JSON_LINES, _INERT_LINES, _CORS_LINES = map(header_lines, (JSON_HEADERS, _INERT, _CORS))
+_CACHE_HIT, _CACHE_MISS = b"x-rbs-cache: hit\r\n", b"x-rbs-cache: miss\r\n"
 
 
 class Replier:
@@ -41,19 +43,18 @@ class Replier:
         self._request_id = request_id
 
     async def json(self, value: Any, status: int = 200, headers: Headers = ()) -> None:
-        await self._whole(msgspec.json.encode(value), status, (*JSON_HEADERS, *headers))
+        await self._whole(msgspec.json.encode(value), status, _JSON_LINES + header_lines(headers))
 
-    async def action(self, reply: Reply, is_get: bool) -> None:
+    def action(self, reply: Reply, is_get: bool) -> Awaitable[None]:
         """Sends an action's elements, or the file or the result id that takes their place."""
-        cache = [(b"x-rbs-cache", b"hit" if reply.is_from_cache else b"miss")] if is_get else []
+        cache = (_CACHE_HIT if reply.is_from_cache else _CACHE_MISS) if is_get else b""
         if reply.result_id:
-            await self.json({"resultId": reply.result_id}, 202, [(b"preference-applied", b"respond-async")])
-        elif reply.file:
+            return self.json({"resultId": reply.result_id}, 202, [(b"preference-applied", b"respond-async")])
+        if reply.file:
             cache_control = _for_one_browser(reply.elements[0].headers.get("cache-control", "no-store"))
             headers = [(b"content-type", reply.file.content_type.encode()), (b"cache-control", cache_control.encode())]
-            await self._whole(reply.file.body, 200, (*headers, *_INERT, *cache))
-        else:
-            await self.json(reply.elements, 200, cache)
+            return self._whole(reply.file.body, 200, header_lines(headers) + _INERT_LINES + cache)
+        return self._whole(msgspec.json.encode(reply.elements), 200, _JSON_LINES + cache)
 
     async def refusal(self, refusal: Refusal) -> None:
         headers = []
@@ -67,7 +68,7 @@ class Replier:
         """Sends a browser on. Both this URL and the one that it came from may hold a secret."""
         location = quote(url, safe="%!#$&'()*+,/:;=?@[]").encode()
         headers = ((b"location", location), (b"cache-control", b"no-store"), (b"referrer-policy", b"no-referrer"))
-        await self._whole(b"", 302, headers)
+        await self._whole(b"", 302, header_lines(headers))
 
     async def preflight(self, methods: str) -> None:
         """Tells a browser that a page of any origin may use these methods."""
@@ -78,10 +79,14 @@ class Replier:
             (b"access-control-allow-headers", asked),
             (b"access-control-max-age", b"86400"),
         )
-        await self._whole(b"", 200, allowed)
+        await self._whole(b"", 200, header_lines(allowed))
 
-    async def _whole(self, body: bytes, status: int, headers: Headers) -> None:
-        await send_whole(self._send, status, (*headers, *common_headers(self._scope, self._request_id)), body)
+    def _whole(self, body: bytes, status: int, lines: bytes) -> Awaitable[None]:
+        """It adds the `common_headers`."""
+        cors = _CORS_LINES if is_open_to_browsers(self._scope) else b""
+        return send_whole(
+            self._send, status, b"%sx-request-id: %s\r\n%s" % (lines, self._request_id.encode(), cors), body
+        )
 
 
 def common_headers(scope: Scope, request_id: str) -> Headers:

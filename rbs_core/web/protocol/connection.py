@@ -5,7 +5,6 @@ from enum import Enum, auto
 from typing import Any
 
 import httptools
-from uvicorn._types import ASGI3Application
 from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 
 from rbs_core.model.errors import BadRequest, Overloaded, Refusal, TooLarge, TooSlow
@@ -45,7 +44,6 @@ class Connection(UpgradableConnection):
         self._write_deadline: TransferDeadline | None = None
         # The request that is being served while others wait behind it. `cycle` is then the last of those.
         self._serving: RequestResponseCycle | None = None
-        self._call: asyncio.Task[None] | None = None
 
     @property
     def is_being_served(self) -> bool:
@@ -90,9 +88,9 @@ class Connection(UpgradableConnection):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._retire()
-        if self._call and self._bytes_held > FREE_BYTES:
+        if self.call and self._bytes_held > FREE_BYTES:
             # The call goes on without its caller, and keeps its body.
-            self._capacity.hold_until_done(self._call, self._bytes_held)
+            self._capacity.hold_until_done(self.call, self._bytes_held)
         if self._serving:
             # uvicorn tells only the last request, and this one would write to a closed transport.
             self._serving.disconnected = True
@@ -102,7 +100,7 @@ class Connection(UpgradableConnection):
     def data_received(self, data: bytes) -> None:
         if self._stage is _Stage.REFUSED:
             return
-        self._unset_keepalive_if_required()
+        self._when_idle = None
         self._bytes_received += len(data)
         self._bytes_besides_body += len(data)
         self._bytes_held += len(data)
@@ -180,11 +178,6 @@ class Connection(UpgradableConnection):
             if self._stage is not _Stage.BODY:
                 self._capacity.waiting_for_client.discard(self)
 
-    def _start_asgi_task(self, cycle: RequestResponseCycle, app: ASGI3Application) -> None:
-        self._call = self.loop.create_task(cycle.run_asgi(app))
-        self._call.add_done_callback(self.tasks.discard)
-        self.tasks.add(self._call)
-
     def _shed(self) -> None:
         if (
             self.parser.should_upgrade()
@@ -234,7 +227,7 @@ class Connection(UpgradableConnection):
             self._refuse(Overloaded(_OVERLOADED))
         elif self._stage is _Stage.BETWEEN_REQUESTS:
             if not self._owes_a_reply:
-                self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, self.evict)
+                self._end_when_idle(self.evict)
         elif self._bytes_besides_body > 4 * limits.MAX_HEAD_BYTES:
             self._refuse(TooLarge(limits.HEAD_TOO_LARGE))
         elif self.headers and len(self.headers) > limits.MAX_HEADERS:
@@ -288,7 +281,7 @@ class Connection(UpgradableConnection):
         self.loop.call_later(_LINGER_SECONDS, self.evict)
 
     def _retire(self) -> None:
-        self._unset_keepalive_if_required()
+        self._stop_idle_timer()
         self._capacity.leave(self)
         for deadline in (self._read_deadline, self._write_deadline):
             if deadline:

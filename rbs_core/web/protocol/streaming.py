@@ -8,7 +8,7 @@ from starlette.types import Message, Send
 from uvicorn._types import ASGISendEvent
 
 from rbs_core.web.protocol.connection import Connection
-from rbs_core.web.protocol.whole_reply import cycle_of, send_whole
+from rbs_core.web.protocol.whole_reply import cycle_of, header_lines, send_whole
 
 # The system would take megabytes for a slow reader, and then nothing for so long that the reader would seem stalled.
 _UNSENT_IN_THE_KERNEL = 64 << 10
@@ -48,7 +48,7 @@ class Stream:
         A start that also has a `body` is the whole reply. It gets its Content-Length, and goes in one write.
         """
         if message["type"] == "http.response.start" and "body" in message:
-            await send_whole(self._send, message["status"], message["headers"], message["body"])
+            await send_whole(self._send, message["status"], header_lines(message["headers"]), message["body"])
             return
         await self._cycle.flow.drain()
         if not self._is_connected:

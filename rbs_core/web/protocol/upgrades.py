@@ -3,16 +3,16 @@
 import asyncio
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from rbs_core.model.errors import BadRequest
+from rbs_core.web.protocol.requests import RequestReader
 
 # In the scope of a request that asks for a WebSocket: the function that gives its transport.
 TAKE_OVER = "rbs.take_over"
 
 
-class UpgradableConnection(HttpToolsProtocol):
-    """uvicorn's HTTP connection, which a route may take over for a WebSocket."""
+class UpgradableConnection(RequestReader):
+    """An HTTP connection that a route may take over for a WebSocket."""
 
     @property
     def _owes_a_reply(self) -> bool:

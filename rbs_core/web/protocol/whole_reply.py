@@ -9,34 +9,41 @@ from typing import Any
 
 import msgspec
 from starlette.types import Send
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, RequestResponseCycle
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 
 from rbs_core.model.errors import Refusal
 from rbs_core.model.request import new_request_id
+from rbs_core.web.protocol.requests import Cycle
 
 
-def cycle_of(send: Send) -> RequestResponseCycle:
-    """uvicorn's state of one request. `send` is the one that the server gave the application."""
-    cycle: RequestResponseCycle = send.__self__  # type: ignore[attr-defined]
+def cycle_of(send: Send) -> Cycle:
+    """The state of one request. `send` is the one that the server gave the application."""
+    cycle: Cycle = send.__self__  # type: ignore[attr-defined]
     return cycle
 
 
-async def send_whole(send: Send, status: int, headers: Iterable[tuple[bytes, bytes]], body: bytes) -> None:
-    """Sends the status, the headers and the body. No header may hold a line break."""
+def header_lines(headers: Iterable[tuple[bytes, bytes]]) -> bytes:
+    """Headers as they are sent. None may hold a line break."""
+    return b"".join([b"%s: %s\r\n" % header for header in headers])
+
+
+async def send_whole(send: Send, status: int, lines: bytes, body: bytes) -> None:
+    """Sends the status, the `header_lines` and the body."""
     cycle = cycle_of(send)
     if cycle.flow.write_paused and not cycle.disconnected:
         await cycle.flow.drain()
     if cycle.disconnected or cycle.transport.is_closing():
         cycle.disconnected = True
         return
-    lines = [STATUS_LINE[status], *[b"%s: %s\r\n" % header for header in (*cycle.default_headers, *headers)]]
-    lines.append(b"content-length: %d\r\n%s\r\n" % (len(body), b"" if cycle.keep_alive else b"connection: close\r\n"))
-    if cycle.scope["method"] != "HEAD":
-        lines.append(body)
+    for header in cycle.default_headers:
+        lines += b"%s: %s\r\n" % header
+    if not cycle.keep_alive:
+        lines += b"connection: close\r\n"
+    head = b"%s%scontent-length: %d\r\n\r\n" % (STATUS_LINE[status], lines, len(body))
     cycle.response_started = cycle.response_complete = True
     cycle.waiting_for_100_continue = False
-    cycle.transport.write(b"".join(lines))
-    cycle.message_event.set()
+    cycle.transport.write(head if cycle.scope["method"] == "HEAD" else head + body)
+    cycle.wake()
     if not cycle.keep_alive:
         cycle.transport.close()
     cycle.on_response()
