@@ -1,17 +1,17 @@
-"""One function for each promise. Each yields the ways in which a history breaks it."""
+"""One function for each promise. Each yields the ways in which a history breaks it.
+
+Those of the documents and their events are here, and the others are in features/.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from math import inf
 
+from torture.features.all import FEATURE_PROMISES
 from torture.history import History, Watch, Write
 from torture.project import ITEMS
-from torture.versions import Versions, by_document
-
-# Another process than the one that took a logout may accept its tokens for so long.
-LOGOUT_SECONDS = 1.0
-
-Documents = dict[str, Versions]
+from torture.revocations import objections_to
+from torture.versions import Documents, by_document
 
 
 def no_write_is_lost(history: History, documents: Documents) -> Iterator[str]:
@@ -140,15 +140,7 @@ def consistent_reads_are_fresh(history: History, documents: Documents) -> Iterat
 
 def logouts_last(history: History, documents: Documents) -> Iterator[str]:
     for logout in history.logouts:
-        refusals = [use for use in logout.uses if not use.is_accepted]
-        if any(use.ended < logout.began for use in refusals):
-            yield f"a token of {logout.user_id} was refused before its logout"
-        # A refusal shows that the logout was stored, even if it was never acknowledged.
-        evidence = [(logout.process, logout.ended), *((use.process, use.ended) for use in refusals)]
-        for use in logout.uses:
-            dead_at = min(at + (0 if process == use.process else LOGOUT_SECONDS) for process, at in evidence)
-            if use.is_accepted and use.began > dead_at:
-                yield f"{use.process} accepted a token of {logout.user_id} {use.began - dead_at:.2f} s too late"
+        yield from objections_to(logout, "a token")
 
 
 def all_recovers(history: History, documents: Documents) -> Iterator[str]:
@@ -169,8 +161,12 @@ PROMISES: dict[str, Callable[[History, Documents], Iterator[str]]] = {
     "watches": watches_equal_their_queries,
     "reads": consistent_reads_are_fresh,
     "logouts": logouts_last,
+    **FEATURE_PROMISES,
     "recovery": all_recovers,
 }
+
+# Each of the others may still be waiting for an arrival or a removal.
+NEVER_MENDED = {"reads", "logouts", "roles", "overlaps", "cancels", "indexes", "deadlines", "pruning", "recovery"}
 
 
 def check(history: History) -> dict[str, list[str]]:

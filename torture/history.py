@@ -1,11 +1,19 @@
-"""What callers, a service and watchers saw. All times are of one monotonic clock."""
+"""What callers, a service and watchers saw. Times are of one monotonic clock, unless a record says otherwise."""
 
+from collections import defaultdict
 from math import inf
-from typing import Any, Literal
+from time import monotonic, time
+from typing import Any, Literal, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from torture.timeline import Injection, active, clock_error
 
 Data = dict[str, Any]
+R = TypeVar("R", bound=Struct)
+
+# The server counts whole milliseconds.
+_PRECISION_SECONDS = 0.0015
 
 
 class Write(Struct):
@@ -23,6 +31,10 @@ class Write(Struct):
     @property
     def is_acknowledged(self) -> bool:
         return self.ended < inf
+
+    def acknowledge(self, meta: Data) -> None:
+        self.ended = min(self.ended, monotonic())
+        self.tokens.append(meta["updateToken"])
 
 
 class Read(Struct):
@@ -49,6 +61,18 @@ class Change(Struct):
     old: Data | None
     new: Data | None
     token: str
+
+
+class Arrival(Struct):
+    """One attempt at delivering a feature's event to the service. Its times are of the wall clock."""
+
+    action: str
+    delivery_id: str
+    payload: Data
+    at: float
+    answered_at: float = inf
+    # Of a schedule's run.
+    due: float = 0
 
 
 class Use(Struct):
@@ -93,7 +117,7 @@ class Recovery(Struct):
 
 
 class History(Struct):
-    faults: list[str] = []
+    faults: list[Injection] = []
     writes: list[Write] = []
     reads: list[Read] = []
     events: dict[str, Event] = {}
@@ -106,6 +130,42 @@ class History(Struct):
     surprises: list[str] = []
     # The data of every document at the end, by path.
     documents: dict[str, Data] = {}
+    arrivals: list[Arrival] = []
+    # The records that the modules in features/ define, by the name of their class.
+    records: dict[str, list[Any]] = {}
+    # When the workload was stopped.
+    stopped_at: float = inf
+    # The wall clock's time when the monotonic clock showed 0.
+    epoch: float = field(default_factory=lambda: time() - monotonic())
+
+    def all(self, kind: type[R]) -> list[R]:
+        return self.records.get(kind.__name__, [])
+
+    def add(self, record: R) -> R:
+        self.records.setdefault(type(record).__name__, []).append(record)
+        return record
+
+    def replace(self, kind: type[R], records: list[R]) -> None:
+        self.records[kind.__name__] = records
+
+    def arrivals_by_op(self, action: str) -> dict[str, list[Arrival]]:
+        found = defaultdict(list)
+        for arrival in self.arrivals:
+            if arrival.action == action:
+                found[arrival.payload["op"]].append(arrival)
+        return found
+
+    def clock_error(self, since: float, until: float) -> float:
+        """The most seconds by which a process's clock was wrong between these times of the wall clock."""
+        return clock_error(self.faults, since - self.epoch, until - self.epoch)
+
+    def is_early(self, moment: float, due: float, since: float, until: float) -> bool:
+        """Whether `moment` is before `due` by more than any clock was wrong between the two other times."""
+        return moment < due and due - moment > _PRECISION_SECONDS + self.clock_error(since, until)
+
+    def may_be_stale(self, began: float, ended: float) -> bool:
+        """During a failover, only CONSISTENT_DOCUMENT must see every acknowledged write."""
+        return bool(active(self.faults, began, ended, "mongo", "network"))
 
     def operations(self) -> dict[str, int]:
         def count(*kinds: str) -> int:
@@ -119,4 +179,10 @@ class History(Struct):
             "consistent reads": len(self.reads),
             "logouts": len(self.logouts),
             "uses of tokens": sum(len(logout.uses) for logout in self.logouts),
+            **{
+                records[0].counted_as: len(records)
+                for records in self.records.values()
+                if records and hasattr(records[0], "counted_as")
+            },
+            "runs of schedules": len({arrival.delivery_id for arrival in self.arrivals if arrival.due}),
         }

@@ -31,7 +31,7 @@ class Operations:
     async def put(self, core: Core, path: str, is_open: bool = True) -> None:
         write = self._begin(Write(next(self._ops), "put", path, monotonic()))
         reply = await self._client.send(core, "PUT_DOCUMENT", {"path": path, "data": {"op": write.op, "open": is_open}})
-        _acknowledge(write, reply.response)
+        write.acknowledge(reply.response)
 
     async def delete(self, core: Core, path: str) -> None:
         write = self._begin(Write(next(self._ops), "delete", path, monotonic()))
@@ -44,7 +44,7 @@ class Operations:
         puts = [{"put": {"path": path, "data": {"op": op}}} for path in paths]
         reply = await self._client.send(core, "WRITE_BATCH", {"writes": puts})
         for write, meta in zip(writes, reply.response["data"], strict=True):
-            _acknowledge(write, meta)
+            write.acknowledge(meta)
 
     async def increment(self, cores: Sequence[Core], path: str, answers: int) -> Write:
         """Goes from process to process with one key, until it has so many answers."""
@@ -52,7 +52,7 @@ class Operations:
         payload = {"path": path, "data": {"op": write.op}, "increment": {"count": 1}}
         for core in itertools.islice(itertools.cycle(cores), _TRIES_WITH_A_KEY):
             try:
-                _acknowledge(write, (await self._client.send(core, "PUT_DOCUMENT", payload, key=write.op)).response)
+                write.acknowledge((await self._client.send(core, "PUT_DOCUMENT", payload, key=write.op)).response)
             except Unanswered:
                 await asyncio.sleep(0.5)
             if len(write.tokens) == answers:
@@ -71,7 +71,7 @@ class Operations:
 
     async def read(self, core: Core, path: str) -> None:
         began = monotonic()
-        reply = await self._client.send(core, "CONSISTENT_DOCUMENT", {"path": path}, also=404)
+        reply = await self._client.send(core, "CONSISTENT_DOCUMENT", {"path": path}, also=[404])
         op = reply.response["data"]["op"] if reply.status == 200 else None
         self._history.reads.append(Read(path, began, monotonic(), op))
 
@@ -90,16 +90,13 @@ class Operations:
     async def use(self, core: Core, login: Login, refreshes: bool = False) -> None:
         began = monotonic()
         if refreshes:
-            reply = await self._client.public(core, "auth-refresh", also=401, refreshToken=login.tokens["refreshToken"])
+            reply = await self._client.public(
+                core, "auth-refresh", also=[401], refreshToken=login.tokens["refreshToken"]
+            )
         else:
-            reply = await self._client.send(core, "PING", {}, token=login.tokens["accessToken"], also=401)
+            reply = await self._client.send(core, "PING", {}, token=login.tokens["accessToken"], also=[401])
         login.logout.uses.append(Use(core.name, began, monotonic(), reply.status != 401))
 
     def _begin(self, write: Write) -> Write:
         self._history.writes.append(write)
         return write
-
-
-def _acknowledge(write: Write, meta: Data) -> None:
-    write.ended = min(write.ended, monotonic())
-    write.tokens.append(meta["updateToken"])

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from datetime import datetime
+from time import time
 
 import aiohttp
 from aiohttp import web
@@ -10,8 +12,12 @@ from aiohttp import web
 from tools.databases import HOST
 from torture.client import Client
 from torture.core import Core
-from torture.history import Change, Data, History, Watch
-from torture.project import EVENT, ITEMS
+from torture.history import Arrival, Change, Data, History, Watch
+from torture.project import CHANGED, EVENT, ITEMS, SESSIONS, SLOW_TICK
+from torture.service_faults import Service
+
+# Longer than from one due time to the next.
+_SLOW_RUN_SECONDS = 1.3
 
 QUERIES: dict[str, Data] = {
     "/notes": {"path": "/notes", "where": {"open": {"EQ": True}}},
@@ -21,7 +27,7 @@ QUERIES: dict[str, Data] = {
 
 
 @asynccontextmanager
-async def serving_as_the_service(history: History) -> AsyncIterator[str]:
+async def serving_as_the_service(history: History, service: Service) -> AsyncIterator[str]:
     """Gives the handler's URL."""
 
     async def take(request: web.BaseRequest) -> web.Response:
@@ -29,14 +35,23 @@ async def serving_as_the_service(history: History) -> AsyncIterator[str]:
             body, delivery_id = await request.json(), request.headers["x-rbs-deliveryid"]
         except ConnectionError:
             return web.Response(status=400)
-        if request.headers["x-rbs-action"] == EVENT:
+        action = request.headers["x-rbs-action"]
+        if action == EVENT:
             history.events[body["op"]].delivery_ids.append(delivery_id)
-        else:
+        elif action == CHANGED and not body["path"].startswith(SESSIONS):
             fields = (body[name] for name in ("path", "type", "oldData", "data", "updateToken"))
             history.changes.append(Change(delivery_id, *fields))
+        else:
+            arrival = Arrival(action, delivery_id, body, time())
+            if due := request.headers.get("x-rbs-scheduled-at"):
+                arrival.due = datetime.fromisoformat(due).timestamp()
+            history.arrivals.append(arrival)
+            if action == SLOW_TICK:
+                await asyncio.sleep(_SLOW_RUN_SECONDS)
+            arrival.answered_at = time()
         return web.json_response({})
 
-    runner = web.ServerRunner(web.Server(take), shutdown_timeout=0.1)
+    runner = web.ServerRunner(web.Server(service.wrap(take)), shutdown_timeout=0.1)
     await runner.setup()
     try:
         await web.TCPSite(runner, HOST, 0).start()
@@ -79,21 +94,12 @@ class Watcher:
         return all(path in self._following and self._following[path].query is not None for path in QUERIES)
 
     async def _watch(self) -> None:
-        async with self._client.http.ws_connect(f"{self._core.url}/live?auth={self._client.token}") as socket:
-            watches = {path: Watch(self._core.name, path) for path in QUERIES}
-            self._history.watches += watches.values()
-            for path, query in QUERIES.items():
-                await socket.send_json({"type": "watch", "id": path, **query})
-            async for message in socket:
-                if message.type is not aiohttp.WSMsgType.TEXT:
-                    return
-                frame = message.json()
-                if frame["type"] == "error":
-                    if frame["errorCode"] != "UNAVAILABLE":
-                        self._history.surprises.append(f"{self._core.name} sent {frame}")
-                    return
-                if frame["type"] != "ready":
-                    self._record(watches[frame["id"]], frame)
+        watches: dict[str, Watch] = {}
+        async for frame in self._client.watch(self._core, QUERIES):
+            if (path := frame["id"]) not in watches:
+                watches[path] = Watch(self._core.name, path)
+                self._history.watches.append(watches[path])
+            self._record(watches[path], frame)
 
     def _record(self, watch: Watch, frame: Data) -> None:
         if frame["type"] == "snapshot":

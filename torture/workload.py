@@ -4,10 +4,12 @@ import asyncio
 import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from random import Random
 
 from torture.client import Client, Unanswered
 from torture.core import Core
+from torture.features.feature import Feature
 from torture.operations import Operations
 from torture.project import COUNTERS, ITEMS, NOTES
 
@@ -19,8 +21,10 @@ WARM_UP_OPERATIONS = 150
 
 
 class Workload:
-    def __init__(self, client: Client, operations: Operations, cores: Sequence[Core], seed: int) -> None:
-        self.is_warm = asyncio.Event()
+    def __init__(
+        self, client: Client, operations: Operations, features: Sequence[Feature], cores: Sequence[Core], seed: int
+    ) -> None:
+        self._features = features
         self._client = client
         self._operations = operations
         self._cores = cores
@@ -39,6 +43,9 @@ class Workload:
                     tasks.create_task(self._run_one(random, cores, number))
                 await asyncio.sleep(1 / rate)
 
+    def is_warm(self) -> bool:
+        return self._ended >= WARM_UP_OPERATIONS and all(feature.is_warm() for feature in self._features)
+
     def stop(self) -> None:
         self._is_stopped = True
 
@@ -46,8 +53,6 @@ class Workload:
         with suppress(Unanswered):
             await self._operate(random, cores, number)
         self._ended += 1
-        if self._ended >= WARM_UP_OPERATIONS:
-            self.is_warm.set()
 
     async def _operate(self, random: Random, cores: list[Core], number: int) -> None:
         do, core, other = self._operations, cores[0], cores[-1]
@@ -68,7 +73,7 @@ class Workload:
             if logins := do.ended_logins:
                 await do.use(core, random.choice(logins[-10:] if coin else logins), refreshes=random.random() < 0.3)
 
-        weights: dict[Callable[[], Awaitable[object]], int] = {
+        weights: dict[Callable[[], Awaitable[object]], float] = {
             write_and_read: 3,
             create: 2,
             lambda: do.delete(core, note): 1,
@@ -79,5 +84,7 @@ class Workload:
             lambda: do.log_in_and_out(cores, f"user{number}", all_tokens=coin): 1,
             use_an_ended_login: 3,
         }
+        for feature in self._features:
+            weights |= {partial(each, random, cores): weight for each, weight in feature.operations().items()}
         [operation] = random.choices(list(weights), list(weights.values()))
         await operation()
