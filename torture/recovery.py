@@ -60,6 +60,20 @@ class Probes:
 
         return await self._time(probe, cores, "deliver", after, allowed)
 
+    async def drain(self, since: float, after: str, allowed: float) -> float:
+        """All events that were acknowledged so far must arrive, and the changes of the writes that began since then."""
+        history, began = self._history, monotonic()
+        events = [event for event in history.events.values() if event.is_acknowledged]
+        tokens = {token for write in history.writes if write.began >= since for token in write.tokens}
+        while True:
+            events = [event for event in events if not event.delivery_ids]
+            tokens -= {change.token for change in history.changes}
+            if not (events or tokens) or monotonic() > began + allowed:
+                break
+            await asyncio.sleep(0.2)
+        history.recoveries.append(Recovery("the deployment", after, monotonic() - began, allowed, "drain"))
+        return monotonic() - began
+
     async def _deliver_through(self, core: Core) -> None:
         earlier = len(self._history.changes)
         while not (sent := await self._send_each_kind(core)):  # noqa: ASYNC110

@@ -94,6 +94,9 @@ class _Injector:
             ended = monotonic()
             after = await probes.serve(self._cores, f"the end of {name}", plan.recovery_seconds)
             delivered = await probes.deliver(self._cores, f"the end of {name}", plan.arrival_seconds)
+            # What a wrong clock has put off for hours, the next jump could bring back.
+            if any(fault.part == "clock" for fault in step.faults):
+                delivered += await probes.drain(began, f"the end of {name}", plan.arrival_seconds)
         for injection in injections:
             injection.ended, injection.recovered = ended, monotonic()
         meanwhile = f"served after {during:.1f} s of it, and " if survivors else "served "
