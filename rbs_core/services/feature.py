@@ -11,7 +11,7 @@ from rbs_core.gateway.protocols import Endpoint
 from rbs_core.gateway.routes import SocketRoute
 from rbs_core.services.connected.pool import SERVICE_CONNECT, InstancePool
 from rbs_core.services.connected.registry import INSTANCES
-from rbs_core.services.events.clock_changes import LATEST_TIME
+from rbs_core.services.events.clock_changes import LATEST_TIME, ClockChanges
 from rbs_core.services.events.dead_letters import (
     delete_dead_letter,
     list_dead_letters,
@@ -53,6 +53,7 @@ FEATURE = Feature(
         Component(Usage, lambda core: Usage(core.store, core.node.id)),
         Component(InstancePool, lambda core: InstancePool(core.store, core.signals, core.node, core.get(Projects))),
         Component(Transport, lambda core: Transport(core.http, core.get(InstancePool))),
+        Component(ClockChanges, lambda core: ClockChanges(core.store, core.node)),
         Component(ParameterCipher, lambda core: ParameterCipher(core.secrets)),
         Component(EventQueues, EventQueues),
         Component(protocols.Events, lambda core: core.get(EventQueues)),

@@ -34,3 +34,26 @@ def test_retries_and_ordered_changes_go_on(deploy, fake, restarts):
         server.start()
 
     assert [call.payload["data"]["n"] for call in audit.wait_for(changed, 3)] == [1, 1, 2]
+
+
+@pytest.mark.parametrize("dies", [False, True], ids=["and the process lives", "and the process dies"])
+def test_a_clock_that_is_ahead_for_a_moment_holds_up_no_event(deploy, fake, dies):
+    audit = fake(f"acme.moment{dies}")
+    event = f"{audit.id}.event.SOLD"
+    manifest = audit.manifest(eventOptions=[{"action": event, "delayInMilliseconds": 500}])
+    deployment = deploy(project_with("shop", audit), manifest)
+    clock = FileClock(deployment.folder)
+    deployment.program = server_with(clock=clock)
+    server = deployment.start()
+    admin = server.admin("shop")
+    admin.call("PING")
+
+    clock.advance(30 * DAY)
+    admin.send(event)
+    if dies:
+        server.kill()
+    clock.advance(-30 * DAY)
+    if dies:
+        server.start()
+
+    assert audit.wait_for(event)

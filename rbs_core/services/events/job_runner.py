@@ -12,6 +12,7 @@ from rbs_core.gateway.plans import Commit
 from rbs_core.model.errors import Unavailable
 from rbs_core.model.keys import Cipher
 from rbs_core.services.events import deliveries
+from rbs_core.services.events.clock_changes import ClockChanges
 from rbs_core.services.events.deliveries import DELIVERIES, Delivery
 from rbs_core.services.events.sender import Schedule
 from rbs_core.storage.transaction import Transaction
@@ -90,7 +91,7 @@ class JobRunner:
 
     def _renew(self, job: Delivery, transaction: Transaction) -> None:
         if deliveries.is_still_leased(transaction, job):
-            deliveries.lease(transaction, job, self._core.node.short_lease(transaction.now))
+            self._core.get(ClockChanges).lease(transaction, job)
 
     def _retry(self, job: Delivery, transaction: Transaction) -> None:
         if deliveries.is_still_leased(transaction, job):

@@ -61,7 +61,7 @@ class EventQueues:
         self._core = core
         self._projects = core.get(Projects)
         self._sender = DeliverySender(core, self.schedule)
-        self._clock_changes = ClockChanges(core.store)
+        self._clock_changes = core.get(ClockChanges)
         handlers = core.get(Features).job_handlers
         self._job_runners = {handler.name: JobRunner(core, handler, self.schedule) for handler in handlers}
         # Both by project id and service id, or by NO_PROJECT and a job handler's name.
@@ -162,6 +162,7 @@ class EventQueues:
         node_id, scheduled_at = self._core.node.id, 0 if is_set_time else transaction.now
         waiting = replace(delivery, not_before=due, lease=None, node_id=node_id, scheduled_at=scheduled_at)
         DELIVERIES.put(transaction, waiting)
+        self._clock_changes.note(transaction)
         worker = self._workers.get((delivery.project_id, delivery.service_id))
         if worker and not delivery.is_parked:
             transaction.after_commit(partial(worker.expect, due))
@@ -193,7 +194,7 @@ class EventQueues:
             await self._running.pop(name).aclose()
         for name, receiver in wanted.items():
             if name not in self._workers:
-                self._workers[name] = QueueWorker(core.store, core.node, deliveries.queue_of(*name), receiver)
+                self._workers[name] = QueueWorker(core, deliveries.queue_of(*name), receiver)
             self._workers[name].receiver = receiver
             if name not in self._running:
                 self._running[name] = AsyncExitStack()

@@ -18,6 +18,7 @@ from rbs_core.services.answers import element_of
 from rbs_core.services.connected.instance import InstanceClosed, NoInstance
 from rbs_core.services.envelope import headers_for
 from rbs_core.services.events import deliveries
+from rbs_core.services.events.clock_changes import ClockChanges
 from rbs_core.services.events.compact_payloads import expand_payload
 from rbs_core.services.events.deliveries import ORDERING_KEYS, Delivery, DeliveryRecords
 from rbs_core.services.events.parameters import ParameterCipher
@@ -47,6 +48,7 @@ class DeliverySender:
         self._metrics = core.get(Metrics)
         self._cipher = core.get(ParameterCipher)
         self._records = core.get(DeliveryRecords)
+        self._clock_changes = core.get(ClockChanges)
         self._schedule = schedule
 
     async def can_deliver(self, project_id: str, service: Service) -> bool:
@@ -149,7 +151,7 @@ class DeliverySender:
 
     def _renew(self, delivery: Delivery, transaction: Transaction) -> None:
         if deliveries.is_still_leased(transaction, delivery):
-            deliveries.lease(transaction, delivery, self._node.short_lease(transaction.now))
+            self._clock_changes.lease(transaction, delivery)
 
     def _end(self, delivery: Delivery, transaction: Transaction) -> None:
         if deliveries.stored(transaction, delivery) and (following := deliveries.end(transaction, delivery)):

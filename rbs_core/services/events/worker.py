@@ -7,12 +7,11 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from rbs_core.concurrency.tasks import Alarm, Tasks
-from rbs_core.coordination.node import Node
+from rbs_core.gateway.core import Core
 from rbs_core.gateway.plans import Commit
 from rbs_core.model import clock
-from rbs_core.services.events import deliveries
+from rbs_core.services.events.clock_changes import ClockChanges
 from rbs_core.services.events.deliveries import DELIVERIES, Delivery
-from rbs_core.storage.interfaces import Store
 from rbs_core.storage.rows import RowMetadata
 from rbs_core.storage.tables import time_in, time_order
 from rbs_core.storage.transaction import Transaction, in_steps
@@ -41,11 +40,12 @@ class Receiver(Protocol):
 class QueueWorker:
     """Leases the due deliveries of one queue, and hands them to its receiver."""
 
-    def __init__(self, store: Store, node: Node, queue: str, receiver: Receiver) -> None:
+    def __init__(self, core: Core, queue: str, receiver: Receiver) -> None:
         self.receiver = receiver
         self.under_way = Tasks()
-        self._store = store
-        self._node = node
+        self._store = core.store
+        self._node = core.node
+        self._clock_changes = core.get(ClockChanges)
         self._queue = queue
         self._alarm = Alarm()
         self._count = self._bytes = 0
@@ -136,7 +136,7 @@ class QueueWorker:
             found = DELIVERIES.get(transaction, key)
             if found and not found.is_parked and found.due_at <= transaction.now:
                 attempt = replace(found, attempts=found.attempts + 1)
-                leased.append(deliveries.lease(transaction, attempt, self._node.short_lease(transaction.now)))
+                leased.append(self._clock_changes.lease(transaction, attempt))
         return leased
 
     async def _deliver(self, delivery: Delivery) -> None:
