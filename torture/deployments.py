@@ -11,7 +11,7 @@ from tools.databases import HOST, Daemon, Redis, ReplicaSet, free_port
 from tools.s3_server import S3Server
 from torture.client import Client
 from torture.core import Core
-from torture.faults.disks import open_disk
+from torture.disks import open_disk
 from torture.faults.fault import Fault
 from torture.faults.full_disk import disk_faults
 from torture.faults.members import member_faults

@@ -22,6 +22,7 @@ class Probes:
 
     def __init__(self, load: Load, history: History) -> None:
         self._operations = load.operations
+        self._load = load
         self._watchers = load.watchers
         self._history = history
         self._names = (f"probe{number}" for number in itertools.count(1))
@@ -93,6 +94,7 @@ class Probes:
         with suppress(Unanswered):
             await do.batch(core, [item, f"{item}b"])
             await do.log_in_and_out([core], name, all_tokens=False)
+            await self._load.probe(core)
             increment = await do.increment([core], COUNTERS[0], answers=1)
             event = await do.event([core], is_keyed=False)
             if increment.is_acknowledged and event.is_acknowledged:

@@ -1,6 +1,5 @@
 """Fills the disk under an embedded server."""
 
-import secrets
 from asyncio import to_thread
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
@@ -8,11 +7,13 @@ from random import Random
 
 from torture.client import Client, Unanswered, Unavailable
 from torture.core import Core
-from torture.faults.disks import Disk
+from torture.disks import Disk
 from torture.faults.fault import Fault, Survivors
 from torture.timeline import Injection
 
 _PADDING_BYTES = 400_000
+# After that it is removed, so that the next fault need not fill more.
+_PADDING_SECONDS = 20
 _MAX_PADDED_WRITES = 1000
 
 
@@ -39,11 +40,14 @@ def disk_faults(disk: Disk, core: Core, client: Client) -> Iterator[Fault]:
 
 async def _write_until_refused(client: Client, core: Core) -> None:
     """SQLite uses the room in its files again, so a full disk shows only once that is gone too."""
-    for _ in range(_MAX_PADDED_WRITES):
+    for number in range(_MAX_PADDED_WRITES):
         with suppress(Unanswered):
             try:
-                # All new each time, or the history would keep only a small difference.
-                payload = {"path": "/padding/p", "data": {"text": secrets.token_hex(_PADDING_BYTES // 2)}}
+                payload = {
+                    "path": f"/padding/p{number}",
+                    "data": {"text": "x" * _PADDING_BYTES},
+                    "ttlInSeconds": _PADDING_SECONDS,
+                }
                 await client.send(core, "PUT_DOCUMENT", payload)
             except Unavailable:
                 return
