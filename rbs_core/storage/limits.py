@@ -19,6 +19,8 @@ class StorageLimits:
     row_cache_bytes: int = 16 << 20
     # How long a write in a cluster waits for a row that another transaction holds.
     conflict_seconds: float = 5.0
+    # That of MongoDB 8.0. An older one gets a transaction's writes in several commands.
+    bulk_write_wire_version: int = 25
     # A process of version 0.1 takes its leader lease within 1.5 s of its lapse, so none is alive if it stays free.
     old_lease_free_seconds: float = 2.0
     # How long a start waits for that.

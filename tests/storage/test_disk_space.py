@@ -7,12 +7,12 @@ import sys
 from contextlib import closing
 
 import pytest
+from torture.disks import FileSizeLimit, open_disk
 
 from rbs_core.storage.limits import StorageLimits
 from tests.support.config import open_project
 from tests.support.overrides import FileClock, server_with
 from tests.support.waiting import eventually
-from torture.disks import FileSizeLimit, open_disk
 
 pytestmark = pytest.mark.embedded_only
 

@@ -4,44 +4,41 @@ A number handed out before a commit does not give the order of commits, and a co
 all processes wait for each other. So a record is stored under its version, and gets its position after it is committed.
 """
 
-from pymongo import ReturnDocument, UpdateOne
+from collections.abc import Iterator
+
+from pymongo import ReturnDocument
 from pymongo.asynchronous.client_session import AsyncClientSession
 
 from rbs_core.concurrency.batcher import Batcher
 from rbs_core.storage.change_index import tags_in
 from rbs_core.storage.change_log import ChangeLog, RecordMetadata
 from rbs_core.storage.cluster.mongo import Document, Mongo
+from rbs_core.storage.cluster.writes import Write
 from rbs_core.storage.group_commit import Group
 from rbs_core.storage.rows import Record
 
 UNSETTLED = 0
 IN_ORDER = [("position", 1), ("_id", 1)]
 _RECORDS_IN_A_SETTLING = 200
+_BYTES_OF_A_TAG = 16
+
+
+def record_writes(group: Group) -> Iterator[Write]:
+    """The inserts that add a group's changes to the log, within its transaction."""
+    for part, (data, tags) in enumerate(group.records()):
+        key = f"{group.prefix}{part:05x}"
+        record = {"_id": key, "position": UNSETTLED, "at": group.now, "size": len(data), "data": data}
+        yield Write("changes", key, record | _tags_field(tags), True, len(data) + _BYTES_OF_A_TAG * len(tags))
 
 
 class MongoChangeLog(ChangeLog):
-    """Appends records within a group's transaction, and numbers them afterwards."""
+    """Numbers the committed records, and reads them."""
 
     def __init__(self, mongo: Mongo) -> None:
         self._mongo = mongo
         self._records = mongo.database.changes
         self._meta = mongo.database.meta
         self._settlings: Batcher[None, int] = Batcher(self._settle_for)
-
-    async def append(self, group: Group, session: AsyncClientSession) -> None:
-        records = [
-            {
-                "_id": f"{group.prefix}{part:05x}",
-                "position": UNSETTLED,
-                "at": group.now,
-                "size": len(data),
-                "data": data,
-                **_tags_field(tags),
-            }
-            for part, (data, tags) in enumerate(group.records())
-        ]
-        if records:
-            await self._records.insert_many(records, session=session)
 
     async def settle(self) -> int:
         return await self._settlings.submit(None)
@@ -100,9 +97,14 @@ class MongoChangeLog(ChangeLog):
         So numbering one snapshot in the order of versions keeps each document's changes in order.
         """
         query = self._records.find(
-            {"position": UNSETTLED}, {"_id": True}, sort=IN_ORDER, limit=_RECORDS_IN_A_SETTLING, session=session
+            {"position": UNSETTLED},
+            {"_id": True},
+            sort=IN_ORDER,
+            limit=_RECORDS_IN_A_SETTLING,
+            batch_size=_RECORDS_IN_A_SETTLING + 1,
+            session=session,
         )
-        unsettled = await query.to_list()
+        unsettled = [found["_id"] for found in await query.to_list()]
         # Two processes that settle at once conflict here, and one of them starts again.
         counter = await self._meta.find_one_and_update(
             {"_id": "changes"},
@@ -112,9 +114,9 @@ class MongoChangeLog(ChangeLog):
         )
         assert counter is not None
         first = counter["position"] - len(unsettled) + 1
-        updates = [UpdateOne(found, {"$set": {"position": first + place}}) for place, found in enumerate(unsettled)]
-        if updates:
-            await self._records.bulk_write(updates, session=session)
+        if unsettled:
+            numbering = [{"$set": {"position": {"$add": [first, {"$indexOfArray": [unsettled, "$_id"]}]}}}]
+            await self._records.update_many({"_id": {"$in": unsettled}}, numbering, session=session)
         return counter["position"], len(unsettled) < _RECORDS_IN_A_SETTLING
 
 

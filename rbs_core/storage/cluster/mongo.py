@@ -15,7 +15,7 @@ from bson.codec_options import CodecOptions, TypeDecoder, TypeRegistry
 from pymongo import AsyncMongoClient, ReadPreference, WriteConcern
 from pymongo.asynchronous.client_session import AsyncClientSession
 from pymongo.asynchronous.database import AsyncDatabase
-from pymongo.errors import BulkWriteError, DuplicateKeyError, OperationFailure, PyMongoError
+from pymongo.errors import BulkWriteError, OperationFailure, PyMongoError
 from pymongo.read_concern import ReadConcern
 
 from rbs_core.concurrency.batcher import Unreachable
@@ -78,6 +78,7 @@ class Mongo:
             read_concern=ReadConcern("majority"),
             write_concern=_MAJORITY,
         )
+        self.admin = client.admin
         self.sessions = Sessions(self.database)
         self._outage = Outage("MongoDB", "calls get a 503", CALM_SECONDS)
         self._stored_format = FORMAT_VERSION
@@ -87,6 +88,11 @@ class Mongo:
     def address(self) -> str:
         hosts = sorted(f"{host}:{port}" for host, port in self.client.topology_description.server_descriptions())
         return f"{self.database.name} at {','.join(hosts)}"
+
+    @property
+    def has_bulk_write(self) -> bool:
+        """Whether all members take the command bulkWrite. During their upgrade, that changes."""
+        return (self.client.topology_description.common_wire_version or 0) >= self.limits.bulk_write_wire_version
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -161,7 +167,7 @@ class Mongo:
     async def prepare(self, may_write: bool) -> None:
         """Refuses a database that rbs-core cannot use, and brings a usable one's schema up to date."""
         with pymongo.timeout(START_SECONDS):
-            hello = await self.client.admin.command("hello")
+            hello = await self.admin.command("hello")
             if "setName" not in hello and hello.get("msg") != "isdbgrid":
                 raise CannotStart(f"The MongoDB at {self.address} is standalone. {_ONE_MEMBER}")
             refuse_newer(f"The database {self.address}", format_in(await self._format_row()).target)
@@ -233,4 +239,5 @@ def _is_worth_repeating(error: PyMongoError) -> bool:
         return False
     if isinstance(error, BulkWriteError):
         return all(failed["code"] == _DUPLICATE_KEY for failed in error.details["writeErrors"])
-    return isinstance(error, DuplicateKeyError) or error.has_error_label("TransientTransactionError")
+    is_duplicate = isinstance(error, OperationFailure) and error.code == _DUPLICATE_KEY
+    return is_duplicate or error.has_error_label("TransientTransactionError")

@@ -26,8 +26,13 @@ def document_for(row: Row) -> Document:
     return document
 
 
+def most_bytes_of(row: Row) -> int:
+    """An upper bound on the text and data in a write of a row, which names its key twice."""
+    return len(row.data) + len(row.file or b"") + 4 * (2 * len(row.key) + len(row.group) + len(row.order))
+
+
 def row_in(found: Document) -> Row:
-    """The row that a MongoDB document holds."""
+    """The row that a MongoDB document holds. Its times may be of the driver's own subclass of int."""
     data = found["data"]
     return Row(
         found["_id"],
@@ -35,9 +40,9 @@ def row_in(found: Document) -> Row:
         found.get("group", ""),
         found.get("order", ""),
         found["token"],
-        found["createdAt"],
-        found["updatedAt"],
-        found.get("deadline"),
+        int(found["createdAt"]),
+        int(found["updatedAt"]),
+        int(found["deadline"]) if "deadline" in found else None,
         found.get("file"),
     )
 

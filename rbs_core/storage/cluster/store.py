@@ -3,10 +3,9 @@
 import random
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain
 from typing import Any, TypeVar, cast
 
-from pymongo import DeleteOne, InsertOne, ReplaceOne
 from pymongo.asynchronous.client_session import AsyncClientSession
 
 from rbs_core.concurrency.batcher import Batcher
@@ -14,12 +13,14 @@ from rbs_core.model.clock import Clock
 from rbs_core.storage.change_log import RecordMetadata
 from rbs_core.storage.cluster import spans
 from rbs_core.storage.cluster.change_index import MongoChangeIndex
-from rbs_core.storage.cluster.change_log import MongoChangeLog
+from rbs_core.storage.cluster.change_log import MongoChangeLog, record_writes
 from rbs_core.storage.cluster.commits import Commits
+from rbs_core.storage.cluster.loads import load_committed, load_in_transaction
 from rbs_core.storage.cluster.mongo import Busy, Document, Mongo
-from rbs_core.storage.cluster.row_documents import document_for, row_in
+from rbs_core.storage.cluster.row_documents import document_for, most_bytes_of
+from rbs_core.storage.cluster.writes import Write, send_writes
 from rbs_core.storage.format import FORMAT_KEY
-from rbs_core.storage.gathered_reads import MAX_LOADED_BYTES, GatheredReads, load_all, load_for_some
+from rbs_core.storage.gathered_reads import GatheredReads, load_all, load_for_some
 from rbs_core.storage.group_commit import Group, Job, commit_in_turn
 from rbs_core.storage.rows import Record, Row, RowMetadata
 from rbs_core.storage.spans import Chunk, Span
@@ -28,7 +29,6 @@ from rbs_core.storage.transaction import OnChanges, Transaction, time_in_version
 T = TypeVar("T")
 
 _KEYS_IN_A_READ = 1000
-_WRITES_IN_A_CALL = 1500
 _METADATA_FIELDS = {"order": True, "token": True, "deadline": True, "size": True}
 
 
@@ -153,7 +153,7 @@ class MongoStore:
         offset = await self._read_version_offset()
 
         async def work(session: AsyncClientSession) -> Group:
-            count, loaded = await load_for_some(keys, partial(self._load, session=session))
+            count, loaded = await load_for_some(keys, partial(load_in_transaction, self._mongo, session))
             self._mongo.check_format(loaded.get(FORMAT_KEY))
             # The load's cluster time is past that of every commit which the snapshot holds.
             assert session.cluster_time is not None
@@ -164,11 +164,7 @@ class MongoStore:
             await group.decide()
             written.update(group.writes)
             if group.writes:
-                operations = _operations(group)
-                # The driver encodes a call's operations on the event loop.
-                while some := list(islice(operations, _WRITES_IN_A_CALL)):
-                    await self._rows.bulk_write(some, session=session)
-                await self._log.append(group, session)
+                await send_writes(self._mongo, chain(_row_writes(group), record_writes(group)), session)
             return group
 
         try:
@@ -186,7 +182,7 @@ class MongoStore:
 
     async def _load_guarded(self, keys: Collection[str]) -> dict[str, Row] | None:
         with self._mongo.guard():
-            return await self._load(keys) if keys else {}
+            return await load_committed(self._mongo, keys) if keys else {}
 
     async def _load_consistently(self, keys: Collection[str]) -> dict[str, Row] | None:
         """A deposed primary cannot finish a majority write, and a causal read sees all that came before one."""
@@ -195,18 +191,7 @@ class MongoStore:
             async with self._mongo.client.start_session(causal_consistency=True) as session:
                 meta = self._mongo.database.meta
                 await meta.update_one({"_id": "fence"}, {"$inc": {"count": 1}}, upsert=True, session=session)
-                return await self._load(keys, session)
-
-    async def _load(self, keys: Collection[str], session: AsyncClientSession | None = None) -> dict[str, Row] | None:
-        query = self._rows.find({"_id": {"$in": list(keys)}}, batch_size=len(keys) + 1, session=session)
-        rows, size = {}, 0
-        async for found in query:
-            rows[found["_id"]] = row_in(found)
-            size += found["size"]
-            if size > MAX_LOADED_BYTES and len(rows) > 1:
-                await query.close()
-                return None
-        return rows
+                return await load_committed(self._mongo, keys, session)
 
     async def _metadata(self, query: Document, sort: tuple[str, int], limit: int) -> list[RowMetadata]:
         with self._mongo.guard():
@@ -219,15 +204,19 @@ class MongoStore:
         ]
 
 
-def _operations(group: Group) -> Iterator[InsertOne[Document] | ReplaceOne[Document] | DeleteOne]:
-    """Inserts come first, then replacements, then deletes: each run of one kind is one round trip."""
+def _row_writes(group: Group) -> Iterator[Write]:
+    """Inserts come first, then replacements, then deletes: MongoDB takes a run of one kind in fewer steps."""
     is_absent = group.was_absent
     for key, row in group.writes.items():
         if is_absent(key):
-            yield InsertOne(document_for(row or Row(key)))
+            yield _put(row or Row(key), is_new=True)
     for key, row in group.writes.items():
         if row and not is_absent(key):
-            yield ReplaceOne({"_id": key}, document_for(row), upsert=True)
+            yield _put(row, is_new=False)
     for key, row in group.writes.items():
         if row is None:
-            yield DeleteOne({"_id": key})
+            yield Write("rows", key, None, False, most_bytes_of(Row(key)))
+
+
+def _put(row: Row, *, is_new: bool) -> Write:
+    return Write("rows", row.key, document_for(row), is_new, most_bytes_of(row))
