@@ -114,7 +114,7 @@ async def test_what_to_grant_is_said_once_at_the_start(root, url, caplog):
 async def test_refused_writes_between_reads_are_one_line_that_quotes_no_data(root, url, caplog):
     async with open_mongo_store(url) as store:
         await put(store, "#first")
-        forbid(root, "insert")
+        forbid(root, "bulkWrite")
         for _ in range(3):
             with pytest.raises(Unavailable):
                 await put(store, "#private")

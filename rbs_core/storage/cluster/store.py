@@ -22,7 +22,7 @@ from rbs_core.storage.cluster.writes import Write, send_writes
 from rbs_core.storage.format import FORMAT_KEY
 from rbs_core.storage.gathered_reads import GatheredReads, load_all, load_for_some
 from rbs_core.storage.group_commit import Group, Job, commit_in_turn
-from rbs_core.storage.rows import Record, Row, RowMetadata
+from rbs_core.storage.rows import Record, Row, RowMetadata, range_starting_with
 from rbs_core.storage.spans import Chunk, Span
 from rbs_core.storage.transaction import OnChanges, Transaction, time_in_version, version_prefix
 
@@ -95,6 +95,12 @@ class MongoStore:
             return await self._rows.count_documents(
                 {"group": group, "order": {"$gt": after, "$lt": before}}, limit=limit
             )
+
+    async def groups_before(self, prefix: str, order: str) -> set[str]:
+        after, before = range_starting_with(prefix)
+        query = {"group": {"$gt": after, "$lt": before}, "order": {"$gte": "", "$lt": order}}
+        with self._mongo.guard():
+            return set(await self._rows.distinct("group", query))
 
     async def due(self, now: int, limit: int) -> list[RowMetadata]:
         return await self._metadata({"deadline": {"$lte": now}}, ("deadline", 1), limit)
