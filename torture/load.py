@@ -85,7 +85,7 @@ class Load:
         give_up_at = monotonic() + self._plan.arrival_seconds
         # A call that was never answered may still take effect, so the store is read again each time.
         while await self._insist(self._read_the_end) and monotonic() < give_up_at:
-            if check(self._history).keys() <= NEVER_MENDED:
+            if (await asyncio.to_thread(check, self._history)).keys() <= NEVER_MENDED:
                 break
             await asyncio.sleep(0.5)
 

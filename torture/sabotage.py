@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from rbs_core.accounts.records import ACCOUNT_NAMES
 from rbs_core.auth.logouts import Logout
-from rbs_core.documents.stored_files import DETACHED_BLOBS, DetachedBlob, file_of
+from rbs_core.documents.stored_files import DETACHED_BLOBS, DetachedBlob
 from rbs_core.gateway.plans import Commit
 from rbs_core.model.errors import Unavailable
 from torture.project import EVENT, REMINDER, SLOW_TICK, TICK
@@ -77,10 +77,11 @@ async def _blank_the_end(read: Patch, *arguments: Any) -> AsyncIterator[bytes]:
         yield block[:1000].ljust(len(block))
 
 
-def _remove_the_new_file(record: Patch, transaction: Any, change: Any) -> None:
-    record(transaction, change)
-    if (file := file_of(change.new)) and not change.key.endswith(_KEPT_FILES):
-        DETACHED_BLOBS.put(transaction, DetachedBlob(file.blob_id, "removing", 0))
+def _remove_the_new_file(attach: Patch, upload: Any, commit: Any, transaction: Any) -> Any:
+    reply = attach(upload, commit, transaction)
+    if upload._path.text not in _KEPT_FILES:
+        DETACHED_BLOBS.put(transaction, DetachedBlob(upload._file.blob_id, "removing", 0))
+    return reply
 
 
 def _keep_the_old_file(release: Patch, transaction: Any, old: Any, new: Any) -> None:
@@ -149,7 +150,7 @@ SABOTAGES: dict[str, tuple[str, Patch]] = {
     "names": ("accounts.writes.AccountWrite._move_names", _take_the_name),
     "roles": ("auth.logouts.Logouts.change_logins_in", _do_nothing),
     "downloads": ("files.blob_store.BlobStore.read", _blank_the_end),
-    "needed-bytes": ("documents.writes._record", _remove_the_new_file),
+    "needed-bytes": ("files.uploads.Upload._attach", _remove_the_new_file),
     "unneeded-bytes": ("documents.writes.release_file", _keep_the_old_file),
     "schedules": ("schedules.scheduler.queue_run", _queue_twice),
     "overlaps": ("services.events.queues.EventQueues.add", partial(_drop_option, SLOW_TICK, "ordering_key")),

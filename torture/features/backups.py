@@ -23,7 +23,6 @@ from torture.versions import Documents
 
 # A round starts four processes, so it is followed by a pause of so many times its length.
 _PAUSE = 3
-_LONGEST_PAUSE_SECONDS = 60
 
 
 class Backup(Struct):
@@ -78,7 +77,7 @@ class Backups(Feature):
                 with suppress(Unanswered):
                     await self._round(random)
             if self.is_warm():
-                await asyncio.sleep(min(_PAUSE * (monotonic() - began), _LONGEST_PAUSE_SECONDS))
+                await asyncio.sleep(_PAUSE * (monotonic() - began))
             await asyncio.sleep(0.1)
 
     async def stop(self) -> None:

@@ -69,6 +69,9 @@ class Indexes(Feature):
         return sum(bool(each.expected) for each in self._history.all(Comparison)) > 4
 
     async def run(self, random: Random) -> None:
+        for shelf in _SHELVES:
+            with suppress(Unanswered):
+                await self._change_books(random, self._cores[0], shelf, _BOOKS_ON_A_SHELF)
         for generation in itertools.count(1):
             await asyncio.sleep(_REBUILD_SECONDS if generation > 1 else 1)
             change_indexes(self._facilities.folder / "config", generation)
@@ -86,21 +89,16 @@ class Indexes(Feature):
             await self._compare(core, shelf, questions)
 
     async def _write(self, random: Random, cores: Sequence[Core]) -> None:
-        shelf = random.choice(_SHELVES)
+        await self._change_books(random, cores[0], random.choice(_SHELVES), 3)
+
+    async def _change_books(self, random: Random, core: Core, shelf: str, count: int) -> None:
         # The label changes with every write. So nothing has happened between two scans that are equal.
         writes: list[Data] = [{"put": {"path": f"{shelf}/label", "data": {}}}]
-        for number in random.sample(range(_BOOKS_ON_A_SHELF), 2):
+        for number in random.sample(range(_BOOKS_ON_A_SHELF), count):
             path = f"{shelf}/b{number}"
-            book = {
-                "color": random.choice(_COLORS),
-                "tags": random.sample(_WORDS, random.randrange(3)),
-                "title": " ".join(random.sample(_WORDS, 2)),
-            }
-            data = dict(random.sample(list(book.items()), 2), size=random.randrange(10))
-            writes.append(
-                {"delete": {"path": path}} if random.random() < 0.2 else {"put": {"path": path, "data": data}}
-            )
-        await self._client.send(cores[0], "WRITE_BATCH", {"writes": writes})
+            is_deleted = random.random() < 0.2
+            writes.append({"delete": {"path": path}} if is_deleted else {"put": {"path": path, "data": _book(random)}})
+        await self._client.send(core, "WRITE_BATCH", {"writes": writes})
 
     async def _compare_one(self, random: Random, cores: Sequence[Core]) -> None:
         question = random.choice(_questions(random.choice(_COLORS), random.choice(_WORDS), random.randrange(9)))
@@ -119,6 +117,16 @@ class Indexes(Feature):
         if scan == await self._client.query(core, {"path": shelf}):
             for call, found, expected in answers:
                 self._history.add(Comparison(call, began, monotonic(), found, expected))
+
+
+def _book(random: Random) -> Data:
+    """It leaves one field as it was, which may be missing."""
+    fields = {
+        "color": random.choice(_COLORS),
+        "tags": random.sample(_WORDS, random.randrange(3)),
+        "title": " ".join(random.sample(_WORDS, 2)),
+    }
+    return dict(random.sample(list(fields.items()), 2), size=random.randrange(10))
 
 
 def _versions_of(books: list[Data]) -> list[str]:

@@ -26,7 +26,7 @@ class RestoreFailed(Exception):
 async def restored(facilities: Facilities, name: str | None) -> AsyncIterator[Core]:
     """An embedded server on that backup, or on the newest. It has no service, and so delivers nothing again."""
     folder = facilities.folder / "restored"
-    shutil.rmtree(folder, ignore_errors=True)
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
     (folder / "config").mkdir(parents=True)
     (folder / "config" / "project.json").write_text(json.dumps({"projectId": PROJECT, "files": FILES}))
     settings = {key: facilities.env[key] for key in ("RBS_SECRET", "RBS_ADMIN_TOKEN")} | {"RBS_DATA": "data"}
@@ -37,7 +37,7 @@ async def restored(facilities: Facilities, name: str | None) -> AsyncIterator[Co
         await asyncio.to_thread(server.start)
         yield server
     finally:
-        server.kill()
+        await asyncio.to_thread(server.kill)
 
 
 async def _import(arguments: list[str], folder: Path, settings: dict[str, str]) -> None:
