@@ -29,6 +29,8 @@ say = partial(print, flush=True)
 def main() -> int:
     parser = _parser()
     options = parser.parse_args()
+    # A shell's background job starts with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # As after Ctrl-C, the tmpfs is then unmounted.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     plan = partial(
