@@ -9,11 +9,15 @@ from msgspec.structs import replace
 
 from rbs_core.coordination.lease import Lease
 from rbs_core.coordination.node import Node
-from rbs_core.model.clock import iso_time
+from rbs_core.model.clock import SECOND, iso_time
 from rbs_core.model.errors import BadRequest, Unavailable
+from rbs_core.storage.change_log import RecordMetadata
 from rbs_core.storage.interfaces import Store
 from rbs_core.storage.tables import Table
 from rbs_core.storage.transaction import Transaction
+
+# How far the clocks of a cluster's processes may differ.
+CLOCK_TOLERANCE = 2 * SECOND
 
 
 class Hold(Struct, frozen=True):
@@ -37,6 +41,8 @@ class HistoryBounds(Struct, frozen=True):
     misdated_position: int = 0
     # In this record, so that taking a hold conflicts with trimming.
     holds: tuple[Hold, ...] = ()
+    # On a full disk, the size to which it is held.
+    ceiling: int | None = None
 
     def is_held(self, written_at: int, now: int) -> bool:
         """Whether some hold needs what was changed at this time."""
@@ -55,6 +61,11 @@ async def read_bounds(store: Store) -> HistoryBounds:
 def bounds_in(transaction: Transaction) -> HistoryBounds:
     """As `read_bounds`, in a transaction that has loaded BOUNDS_KEY."""
     return HISTORY_BOUNDS.get(transaction, BOUNDS_KEY) or HistoryBounds()
+
+
+def is_misdated(record: RecordMetadata, now: int) -> bool:
+    """Whether it is dated in the future, as the clock ran ahead when it was written."""
+    return record.written_at > now + CLOCK_TOLERANCE
 
 
 @asynccontextmanager
