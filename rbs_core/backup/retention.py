@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from rbs_core.backup.summary import IMPORTS
-from rbs_core.coordination.history_bounds import BOUNDS_KEY, HISTORY_BOUNDS, HistoryBounds, bounds_in, read_bounds
+from rbs_core.coordination.history_bounds import (
+    BOUNDS_KEY,
+    CLOCK_TOLERANCE,
+    HISTORY_BOUNDS,
+    HistoryBounds,
+    bounds_in,
+    is_misdated,
+    read_bounds,
+)
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.features import Features
 from rbs_core.model import clock
@@ -16,11 +24,12 @@ from rbs_core.storage.transaction import Transaction
 
 TRIM_SECONDS = 1.0
 
-# How far the clocks of a cluster's processes may differ.
-_CLOCK_TOLERANCE = 2 * clock.SECOND
-# On a full disk the history gives way little by little, and keeps what is too little to help.
+# On a full disk the history gives way little by little, and not for what is too little to help.
 _BYTES_IN_A_STEP_WHEN_FULL = 512 << 10
 _BYTES_KEPT_WHEN_FULL = 64 << 10
+# Beyond what a delete adds, it may cost the history so many times that. The disk counts as full until a write of a few
+# times the size of the last refused one fits.
+_FURTHER_SHARE_WHEN_FULL = 4
 
 
 @dataclass(frozen=True)
@@ -54,12 +63,17 @@ async def trim_change_log(core: Core) -> bool:
     bounds = await read_bounds(core.store)
     # It deletes what the run before has dropped, which gives watches the time to read even a history of no length.
     has_deleted = await _delete_dropped(core, bounds, limit)
-    most_bytes = core.settings.history_bytes
-    # While a reader keeps the oldest records in the log, dropping more would free nothing.
-    if core.store.wants_room and not await _has_records_up_to(core.store, bounds.position):
-        most_bytes = min(most_bytes, max(bounds.size - _BYTES_IN_A_STEP_WHEN_FULL, _BYTES_KEPT_WHEN_FULL))
-    has_more = await _move_bounds(core, bounds, limit, most_bytes)
+    has_more = await _move_bounds(core, bounds, limit)
     return has_more or has_deleted
+
+
+async def _bytes_when_full(store: Store, bounds: HistoryBounds) -> int | None:
+    """The size to which this step brings the history if the disk is still full, or None if it need not give way."""
+    goal = _BYTES_KEPT_WHEN_FULL if store.wants_room else bounds.ceiling
+    # While a reader keeps the oldest records in the log, dropping more would free nothing.
+    if goal is None or await _has_records_up_to(store, bounds.position):
+        return None
+    return max(goal, bounds.size - _BYTES_IN_A_STEP_WHEN_FULL)
 
 
 async def _has_records_up_to(store: Store, position: int) -> bool:
@@ -78,17 +92,22 @@ async def _delete_dropped(core: Core, bounds: HistoryBounds, limit: int) -> bool
     return count > 0 and await _has_records_up_to(core.store, min(positions))
 
 
-async def _move_bounds(core: Core, before: HistoryBounds, limit: int, most_bytes: int) -> bool:
+async def _move_bounds(core: Core, before: HistoryBounds, limit: int) -> bool:
     """Measures the newest records and drops the oldest. Says whether the next step should follow at once."""
     store = core.store
     last = await store.settle()
     added = await store.list_records(before.measured, limit) if last > before.measured else []
     oldest = await store.list_records(before.position, limit) if last > before.position else []
+    bytes_when_full, wants_room = await _bytes_when_full(store, before), store.wants_room
 
-    def moved(bounds: HistoryBounds, now: int) -> HistoryBounds:
+    def moved(bounds: HistoryBounds, now: int, is_full: bool) -> HistoryBounds:
+        most_bytes = core.settings.history_bytes
+        if is_full and bytes_when_full is not None:
+            most_bytes = min(most_bytes, bytes_when_full)
+        bounds = replace(bounds, ceiling=_lowered_ceiling(bounds, added) if is_full else None)
         if added:
             bounds = replace(bounds, size=bounds.size + sum(each.size for each in added), measured=added[-1].position)
-        if oldest and _is_misdated(oldest[0], now) and oldest[0].position > bounds.misdated_position:
+        if oldest and is_misdated(oldest[0], now) and oldest[0].position > bounds.misdated_position:
             bounds = replace(bounds, misdated_at=now, misdated_position=last)
         older_than = now - core.settings.history_seconds * clock.SECOND
         return _without_oldest(bounds, oldest, now, older_than, most_bytes)
@@ -97,14 +116,22 @@ async def _move_bounds(core: Core, before: HistoryBounds, limit: int, most_bytes
         bounds = bounds_in(transaction)
         if (bounds.position, bounds.measured) != (before.position, before.measured):
             return before
-        HISTORY_BOUNDS.put(transaction, after := moved(bounds, transaction.now))
+        HISTORY_BOUNDS.put(
+            transaction, after := moved(bounds, transaction.now, wants_room or transaction.is_making_room)
+        )
         return after
 
-    if moved(before, core.now()) == before:
+    if moved(before, core.now(), wants_room or before.ceiling is not None) == before:
         return False
     after = await store.commit([BOUNDS_KEY], decide)
     dropped = after.position - before.position
-    return len(added) == limit or dropped >= limit or (dropped > 0 and store.wants_room)
+    is_giving_way = after.ceiling is not None and (dropped > 0 or before.ceiling is None)
+    return len(added) == limit or dropped >= limit or is_giving_way
+
+
+def _lowered_ceiling(bounds: HistoryBounds, added: list[RecordMetadata]) -> int:
+    ceiling = bounds.ceiling or bounds.size + _BYTES_KEPT_WHEN_FULL
+    return max(ceiling - _FURTHER_SHARE_WHEN_FULL * sum(record.size for record in added), _BYTES_KEPT_WHEN_FULL)
 
 
 def _without_oldest(
@@ -117,7 +144,7 @@ def _without_oldest(
             break
         position, earliest, size = record.position, max(earliest, written_at), size - record.size
     # An earliest time that was stored while the clock ran ahead would refuse every rewind.
-    if earliest > now + _CLOCK_TOLERANCE:
+    if earliest > now + CLOCK_TOLERANCE:
         earliest = now
     return replace(bounds, position=position, earliest=earliest, size=size)
 
@@ -126,12 +153,8 @@ def _latest_times(bounds: HistoryBounds, records: list[RecordMetadata], now: int
     """By when each record was written, newest first. One that is dated in the future is no newer than the next."""
     latest = now
     for record in reversed(records):
-        if not _is_misdated(record, now):
+        if not is_misdated(record, now):
             latest = record.written_at
         elif record.position <= bounds.misdated_position:
             latest = min(latest, bounds.misdated_at)
         yield latest
-
-
-def _is_misdated(record: RecordMetadata, now: int) -> bool:
-    return record.written_at > now + _CLOCK_TOLERANCE

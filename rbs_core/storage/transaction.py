@@ -54,7 +54,17 @@ class Sized(Protocol):
 class Transaction:
     """One call's view of the store. It sees the earlier calls of its group, and its own writes."""
 
-    __slots__ = ("_on_change", "_rows", "callbacks", "changed_bytes", "changes", "next_version", "now", "writes")
+    __slots__ = (
+        "_on_change",
+        "_rows",
+        "callbacks",
+        "changed_bytes",
+        "changes",
+        "is_making_room",
+        "next_version",
+        "now",
+        "writes",
+    )
 
     def __init__(
         self,
@@ -73,6 +83,8 @@ class Transaction:
         self.callbacks: list[Callable[[], object]] = []
         # Of the documents before and after each change, also of those that were undone.
         self.changed_bytes = 0
+        # The disk is full and someone has deleted a document, which frees nothing if the history grows by as much.
+        self.is_making_room = False
 
     def get(self, key: str) -> Row | None:
         """Only for the keys that the call named or wrote. A row past its deadline is returned too."""

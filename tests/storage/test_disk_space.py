@@ -9,7 +9,10 @@ from contextlib import closing
 import pytest
 from torture.disks import FileSizeLimit, open_disk
 
+from rbs_core.files.limits import FileLimits
 from rbs_core.storage.limits import StorageLimits
+from tests.files.helpers import download, drive, upload
+from tests.history.calls import mark, rewind
 from tests.support.config import open_project
 from tests.support.overrides import FileClock, server_with
 from tests.support.waiting import eventually
@@ -177,3 +180,29 @@ def test_a_full_disk_keeps_the_history_until_someone_deletes_and_recovers_with_r
         assert admin.put("/notes/b", {"text": text(0, 900_000)}).failure is None
         assert server.stop() == 0
         assert b"the first version" in stored_bytes(tmp_path / "data")
+
+
+def test_a_delete_on_a_full_disk_costs_the_history_only_a_few_times_its_size(deploy, tmp_path):
+    deployment = deploy(drive())
+    deployment.program = server_with(QUICK, FileLimits(removal_delay=0), longest_pause=0.1)
+    with open_disk(tmp_path / "data", may_mount=True) as disk:
+        server = deployment.start("--data", tmp_path / "data")
+        admin = server.admin("drive")
+        admin.put("/notes/deleted", {"text": text(0, 20_000)})
+        admin.put("/notes/filler", {"text": text(1, 200_000)})
+        upload(admin, "/files/a", b"the first file")
+        before = mark()
+        upload(admin, "/files/a", b"the second file")
+        for number in range(20):
+            admin.put(f"/notes/{number}", {"text": text(number, 100_000)})
+        disk.shrink(server.process.pid)
+        written = (22 + fill(admin)) * 100_000
+        eventually(lambda: metric(admin, "rbs_history_bytes") > written)
+
+        admin.delete("/notes/deleted")
+
+        eventually(lambda: metric(admin, "rbs_history_bytes") < written)
+        disk.grow()
+        assert rewind(admin, "/files", before) == (1, 0, 0)
+        assert download(admin, "/files/a").content == b"the first file"
+        server.kill()

@@ -1,5 +1,7 @@
 """Which transactions may use the reserve of a full disk."""
 
+from operator import attrgetter
+
 import pytest
 
 from rbs_core.model.errors import Unavailable
@@ -14,7 +16,7 @@ NOTE = Row("shop/notes/a", b"{}")
 def run(disk, decide, *, is_essential=False):
     loaded = {LEASE.key: LEASE}
     job = disk.restricted(SqliteJob([], decide, 0, is_essential=is_essential), loaded)
-    job.decide(Transaction(loaded, 0, str, lambda transaction: None))
+    return job.decide(Transaction(loaded, 0, str, lambda transaction: None))
 
 
 def adding(size):
@@ -44,7 +46,8 @@ def test_the_history_gives_way_to_a_delete_and_not_to_an_expiry():
     disk = FullDisk()
 
     run(disk, changing(NOTE, None, None))
-    assert not disk.wants_room
+    assert not run(disk, attrgetter("is_making_room"))
 
     run(disk, changing(NOTE, None, Author("member", "ada")))
-    assert disk.wants_room
+    assert run(disk, attrgetter("is_making_room"))
+    assert not disk.wants_room

@@ -27,18 +27,22 @@ class FullDisk:
 
     def __init__(self) -> None:
         self._allowance = _ALLOWANCE_BYTES
-        # Whether someone has tried to make room, which the history must then not hold on to.
+        self._has_deleted = False
+        # Whether an essential write did not fit, and waits for the history to make room.
         self.wants_room = False
 
     def restricted(self, job: SqliteJob, loaded: Mapping[str, Row]) -> Job:
         """The job, refused if it would take space that deletes need."""
 
         def decide(transaction: Transaction) -> Any:
+            transaction.is_making_room = self._has_deleted
+            if job.is_essential:
+                self.wants_room = False
             result = job.decide(transaction)
             if any(change.new for change in transaction.changes):
                 raise Unavailable(FULL_MESSAGE)
             if transaction.changes:
-                self.wants_room |= any(change.author for change in transaction.changes)
+                self._has_deleted |= any(change.author for change in transaction.changes)
             elif not job.is_essential:
                 self._take(sum(_size(row) - _size(loaded.get(key)) for key, row in transaction.writes.items()))
             return result
