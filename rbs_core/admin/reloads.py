@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from rbs_core.admin.local_processes import has_ended, pid_space
 from rbs_core.concurrency.tasks import Tasks
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.projects import Projects
@@ -55,6 +56,8 @@ class Process(Struct, frozen=True):
     # Why its last reload failed, or "".
     error: str
     expires_at: int
+    pid: int = 0
+    pid_space: str = ""
 
 
 RELOAD_REQUESTS = Table("reload", ReloadRequest, key=lambda request: (), hashed=False, exported=False)
@@ -100,13 +103,24 @@ class Reloads:
     def own(self) -> Process:
         """This process's record."""
         until = self._node.long_lease(self._core.now()).until
-        answered = self._answered or 0
-        return Process(self._node.id, self._name, self._version, self._loaded_at, answered, self._error, until)
+        return Process(
+            self._node.id,
+            self._name,
+            self._version,
+            self._loaded_at,
+            self._answered or 0,
+            self._error,
+            until,
+            os.getpid(),
+            pid_space(),
+        )
 
     async def others(self) -> list[Process]:
-        """The records of the other processes."""
+        """The records of the other processes, but for those that are known to have ended."""
         found = await PROCESSES.scan(self._store, limit=_MAX_PROCESSES) if self._node.is_shared else {}
-        return [process for process in found.values() if process.node_id != self._node.id]
+        return [
+            each for each in found.values() if each.node_id != self._node.id and not has_ended(each.pid, each.pid_space)
+        ]
 
     async def store_own(self) -> None:
         """Stores this process's record, which also renews it."""
@@ -169,6 +183,8 @@ class Reloads:
             if not silent or time.monotonic() >= give_up_at:
                 break
             await asyncio.sleep(_ANSWER_POLL_SECONDS)
+        if silent:
+            await self._forget(silent)
         problems = [f"the process {process.name} was silent for {self._seconds:g} s" for process in silent]
         problems += [
             f"the process {process.name} kept its old configuration: {process.error}"
@@ -177,6 +193,17 @@ class Reloads:
         ]
         if problems:
             raise Unavailable("\n".join(["not every process has reloaded:", *problems]))
+
+    async def _forget(self, processes: list[Process]) -> None:
+        """So that a dead one fails no later reload. One that lives stores its record again, and still reloads."""
+        by_key = {PROCESSES.key_of(process): process for process in processes}
+
+        def decide(transaction: Transaction) -> None:
+            for key, process in by_key.items():
+                if PROCESSES.get(transaction, key) == process:
+                    PROCESSES.delete(transaction, key)
+
+        await self._store.commit(by_key, decide)
 
 
 def _reason(error: BaseException) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import pytest
 
@@ -122,12 +123,22 @@ def test_a_process_that_fails_or_is_silent_is_named(deploy, tmp_path):
         write_config(elsewhere.config, open_project("shop", alias="Late"))
         other.process.signal(signal.SIGSTOP)
         silent = reload(server, SHOP)
+        assert reload(server, SHOP).status == 204
         other.process.signal(signal.SIGCONT)
         assert f":{other.process.pid} was silent" in silent.message
         eventually(lambda: alias(other) == "Late")
 
+        eventually(lambda: len(status(server)["processes"]) == 2)
         other.stop()
         assert reload(server, SHOP).status == 204
+
+        other.start()
+        eventually(lambda: len(status(server)["processes"]) == 2)
+        other.kill()
+        if sys.platform != "linux":
+            reload(server, SHOP)
+        assert reload(server, SHOP).status == 204
+        assert len(status(server)["processes"]) == 1
     finally:
         elsewhere.close()
 
