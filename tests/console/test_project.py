@@ -134,7 +134,21 @@ def test_a_password_stays_out_of_the_address(console):
     console.field("Payload").fill('{"password": "hunter2"}')
     console.press("Send")
     console.shows("HTTP 200")
-    assert "hunter2" not in console.page.evaluate("location.href")
+    assert "hunter2" not in console.page.evaluate("location.href + JSON.stringify(history.state)")
+
+
+def test_typed_json_stays_out_of_the_address(console):
+    for page_id, button, label, more in (("send", "Send", "Payload", "Action"), ("rules", "Explain", "Data", "Path")):
+        console.open("shop", page_id, operation="create")
+        console.field("Caller").select_option("user")
+        console.field(more).fill("/typed/here")
+        for each in (label, "Claims"):
+            console.field(each).fill('{"apiKey": "hunter2"}')
+        console.press(button)
+        expect(console.page).to_have_url(re.compile("typed/here"))
+        assert "hunter2" not in console.page.evaluate("location.href")
+        console.page.reload()
+        expect(console.field(label)).to_have_value('{"apiKey": "hunter2"}')
 
 
 def test_an_answer_goes_when_its_question_is_edited(console):

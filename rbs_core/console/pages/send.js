@@ -10,7 +10,7 @@ import { afterEdits, field, form, input, jsonInput, submit } from "/console/ui/f
 import { foldedJson, jsonBlock } from "/console/ui/json-view.js";
 import { badge, card, code, empty, errorSlot, muted, padded, pageHeader, table } from "/console/ui/parts.js";
 
-// A longer payload is not kept in the address.
+// A longer payload is not kept for Back and a reload.
 const MAX_KEPT_LENGTH = 100_000;
 // These need more than the fields that their schemas require.
 const EXAMPLES = {
@@ -71,9 +71,7 @@ export function sendPage(page) {
   }
 
   function keepRequest() {
-    // The browser's history must not get a password or a token.
-    const isSecret = entryOf()?.isPrivate || /password|secret|(access|refresh|custom)Token/i.test(payload.value);
-    const isKept = !isSecret && payload.value.length <= MAX_KEPT_LENGTH;
+    const isKept = !entryOf()?.isPrivate && payload.value.length <= MAX_KEPT_LENGTH;
     const fields = { action: action.value, payload: isKept && payload.value, ...Object.fromEntries(optionValues()) };
     remember({ ...fields, ...caller.state() });
   }
