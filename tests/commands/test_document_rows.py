@@ -183,6 +183,9 @@ TRICKY += [
     "```",
     '"',
     "a;b",
+    "a;=1",
+    "a;'=1",
+    "1;-1\n- 2",
     "sep=;",
     "#",
     "// a",
@@ -194,7 +197,9 @@ TRICKY += [
     "1.23457E+17",
     "−5",
 ]
-TEXTS = st.sampled_from(TRICKY) | st.text(st.characters(codec="utf-8"), max_size=5) | st.text("'=1., e-\n", max_size=5)
+TEXTS = (
+    st.sampled_from(TRICKY) | st.text(st.characters(codec="utf-8"), max_size=5) | st.text("'=1., e-\n;\"", max_size=5)
+)
 NUMBERS = st.integers(-(2**63), 2**63 - 1) | st.floats(allow_nan=False, allow_infinity=False) | st.just(1.234)
 VALUES = TEXTS | NUMBERS | st.booleans() | st.lists(TEXTS | st.none()) | st.dictionaries(TEXTS, NUMBERS)
 NAMES = st.sampled_from("abc") | TEXTS.filter(lambda name: name not in RESERVED_KEYS)
@@ -225,6 +230,23 @@ def test_no_text_becomes_a_formula_a_number_or_a_date_in_a_spreadsheet(text):
 
     header, first, second = csv.reader(io.StringIO(file.getvalue().decode("utf-8-sig"), newline=""))
 
-    assert first[:2] == [f"'{text}", f"'{text}"]
+    assert first[0] == first[1]
+    assert (first[0][0], first[0].replace("'", "")) == ("'", text)
     assert header[2][0] == first[2][0] == '"'
     assert second == ["k", "plain", "", "-1"]
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+@pytest.mark.parametrize("text", ["a;=1", "a; +1", 'a;"=1', "a\t@b", "a,\n=1", "a\r\n- b", "a;;=1;-1"])
+def test_no_text_becomes_a_formula_in_a_spreadsheet_that_splits_at_another_character(text, delimiter):
+    file = io.BytesIO()
+    write_csv([{"_documentKey": text, "a": text, "list": [text], text: text}], file)
+
+    lines = csv.reader(io.StringIO(file.getvalue().decode("utf-8-sig"), newline=""), delimiter=delimiter)
+
+    assert [cell for line in lines for cell in line if cell.lstrip(' "').startswith(tuple("=+-@"))] == []
+
+
+@pytest.mark.parametrize("title", ["Tags", "Unit price,,,"])
+def test_a_title_that_is_a_fields_name_is_not_the_header(rows, title):
+    assert [data_of(row) for row in rows(f"{title}\n{HEADER}\n{ROW}\n", SCHEMA)] == [TEA]

@@ -1,6 +1,8 @@
 """How a value is written in a CSV cell, so that a spreadsheet leaves it alone and it reads back the same.
 
-Text that a spreadsheet would run or convert gets an apostrophe in front, as when one types it there.
+Text that a spreadsheet would run or convert gets an apostrophe in front, as when one types it there. One that
+splits the file at semicolons or tabs ignores its quotes, and starts a cell at each of those and at each line break. So
+a formula gets an apostrophe there too.
 """
 
 import json
@@ -28,18 +30,22 @@ _NEEDS_A_GUARD = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+_FORMULA = r"""['" \xa0\ufeff]*+[-=+@\u2212\uff0d\uff1d\uff0b\uff20]"""
+_BEFORE_AN_INNER_FORMULA = re.compile(rf"[;\t\r\n](?={_FORMULA})")
+_INNER_GUARD = re.compile(rf"(?<=[;\t\r\n])'(?={_FORMULA})")
 # Longer text is no number or date, and matching it whole would be slow.
 _TELLING_CHARACTERS = 400
 
 
 def guarded(text: str) -> str:
     """The cell for a text."""
-    return f"'{text}" if _needs_a_guard(text) else text
+    cell = _BEFORE_AN_INNER_FORMULA.sub(r"\g<0>'", text)
+    return f"'{cell}" if _needs_a_guard(cell) else cell
 
 
 def unguarded(cell: str) -> str:
     """The reverse of `guarded`. An apostrophe that guards nothing, as in 's-Hertogenbosch, stays."""
-    return cell[1:] if cell.startswith("'") and _needs_a_guard(cell[1:]) else cell
+    return _INNER_GUARD.sub("", cell[1:] if cell.startswith("'") and _needs_a_guard(cell[1:]) else cell)
 
 
 def _needs_a_guard(text: str) -> bool:
@@ -47,7 +53,10 @@ def _needs_a_guard(text: str) -> bool:
 
 
 def cell_of(value: Any, is_json: bool) -> str:
-    return guarded(value) if isinstance(value, str) and not is_json else msgspec.json.encode(value).decode()
+    if isinstance(value, str) and not is_json:
+        return guarded(value)
+    # JSON has no tab or line break, and a semicolon only in a string.
+    return _BEFORE_AN_INNER_FORMULA.sub(r"\\u003b", msgspec.json.encode(value).decode())
 
 
 def is_plain_name(field: str) -> bool:

@@ -49,12 +49,16 @@ def find_header(top: list[str], is_column: Callable[[str], bool], takes_any_colu
 
 
 def _with_known_names(lines: list[str], delimiters: str, is_column: Callable[[str], bool]) -> Header | None:
+    """A title may be a column's name too, so a line of one cell counts only where no wider one follows."""
+    narrow = None
     for number, line in enumerate(lines[: _MAX_LINES_ABOVE_HEADER + 1], 1):
         readings = [_header_at(number, line, each) for each in delimiters]
         header = max(readings, key=lambda reading: sum(map(is_column, reading.names)))
         if any(map(is_column, header.names)):
-            return header
-    return None
+            if _width(header.names) > 1:
+                return header
+            narrow = narrow or header
+    return narrow
 
 
 def _as_wide_as_the_rows(lines: list[str], delimiters: str) -> Header | None:
