@@ -76,8 +76,8 @@ class TrivialService:
 
 
 @contextmanager
-def trivial_service() -> Iterator[TrivialService]:
-    port = free_port()
+def trivial_service(port: int = 0) -> Iterator[TrivialService]:
+    port = port or free_port()
     process = Child([sys.executable, "-m", "benchmarks.trivial_service", str(port)], cwd=CHECKOUT)
     try:
         with httpx.Client(trust_env=False, timeout=30) as http:

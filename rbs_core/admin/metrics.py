@@ -35,6 +35,7 @@ _OF_SERVICES = {
     "instances": ("rbs_service_instances", "Connected instances."),
     "backlog": ("rbs_service_backlog", "Deliveries that are waiting or under way, up to 100,000."),
     "dead_letters": ("rbs_service_dead_letters", "Dead letters, up to 100,000."),
+    "is_probed": ("rbs_service_probed", "1 while the service is down, and only a few deliveries probe it."),
 }
 
 

@@ -32,6 +32,7 @@ class Core:
         self.store = backend.store
         self.signals = backend.signals
         self.counters = backend.counters
+        self.checkpoints = backend.checkpoints
         # The time in milliseconds. Tests hand the server a clock of their own, so read it here or from the store.
         self.now = backend.store.now
         # The root secret, followed by those that only verify and decrypt.

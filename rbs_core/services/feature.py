@@ -11,6 +11,7 @@ from rbs_core.gateway.protocols import Endpoint
 from rbs_core.gateway.routes import SocketRoute
 from rbs_core.services.connected.pool import SERVICE_CONNECT, InstancePool
 from rbs_core.services.connected.registry import INSTANCES
+from rbs_core.services.events.availability import OUTAGES
 from rbs_core.services.events.clock_changes import LATEST_TIME, ClockChanges
 from rbs_core.services.events.dead_letters import (
     delete_dead_letter,
@@ -47,7 +48,17 @@ FEATURE = Feature(
     actions=[get_usage, list_dead_letters, retry_dead_letter, retry_all_dead_letters, delete_dead_letter],
     events=[INSTALL, UNINSTALL],
     routes=[SocketRoute("/service/socket", SERVICE_CONNECT, "service", _instance_endpoint)],
-    tables=[DELIVERIES, ORDERING_KEYS, DEAD_LETTERS, DELAYED_PUSHES, LATEST_TIME, INSTALLATIONS, INSTANCES, USAGE],
+    tables=[
+        DELIVERIES,
+        ORDERING_KEYS,
+        DEAD_LETTERS,
+        DELAYED_PUSHES,
+        LATEST_TIME,
+        INSTALLATIONS,
+        INSTANCES,
+        OUTAGES,
+        USAGE,
+    ],
     migrations=MIGRATIONS,
     components=[
         Component(Usage, lambda core: Usage(core.store, core.node.id)),

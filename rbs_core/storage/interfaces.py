@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequ
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from rbs_core.model.clock import Clock
+from rbs_core.model.clock import DAY, Clock
 from rbs_core.storage.change_index import ChangeIndex
 from rbs_core.storage.change_log import RecordMetadata
 from rbs_core.storage.format import Format
@@ -17,6 +17,8 @@ Listener = Callable[[bytes], None]
 
 # The channel that a backend notifies after each commit that changes a document.
 CHANGES = "changes"
+# A checkpoint that nobody forgets may be dropped after so long.
+CHECKPOINT_LIFETIME = 7 * DAY
 
 
 class Store(Protocol):
@@ -32,7 +34,7 @@ class Store(Protocol):
 
     @property
     def wants_room(self) -> bool:
-        """Whether the disk is full and someone is deleting, so that the history must give way."""
+        """Whether a delete or a logout does not fit on the full disk, so that the history must give way."""
 
     async def commit(self, keys: Collection[str], decide: Callable[[Transaction], T], size: int = 0) -> T:
         """Runs `decide` on the rows of `keys`, and stores what it writes: atomically, durably and in isolation.
@@ -124,6 +126,19 @@ class Counters(Protocol):
         """Adds one. Returns the count in this window, which its first call opened, and the milliseconds left of it."""
 
 
+class Checkpoints(Protocol):
+    """Counts of how far some work has got, which cost far less than a commit.
+
+    They outlast a killed process, but are lost with the machine's power or with Redis's memory.
+    """
+
+    async def advance(self, name: str, count: int) -> int:
+        """Raises a count, which starts at 0, to at least this one, and gives it. A name holds letters and digits."""
+
+    def forget(self, name: str) -> None:
+        """Drops a count. It never fails."""
+
+
 class Signals(Protocol):
     """Messages between processes, which are lost while Redis is down."""
 
@@ -150,6 +165,7 @@ class Backend:
 
     store: Store
     counters: Counters
+    checkpoints: Checkpoints
     signals: Signals
     # Where the data is, for people. It holds no password.
     description: str

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.in_process import serve_in_process  # noqa: F401
 from tests.support.services import FakeService
 
 

@@ -73,10 +73,14 @@ function statusColumns(href) {
     isConnected ? badge(`${instances} connected`, instances ? "good" : "bad") : badge("HTTP handler");
   const deadLetters = ({ serviceId, deadLetters = 0 }) =>
     deadLetters ? h("a", { class: "badge bad", href: href("dead-letters", { serviceId }) }, capped(deadLetters)) : "0";
+  const backlog = ({ backlog = 0, probedSince }) => [
+    capped(backlog),
+    probedSince ? h("p", { title: `Failing since ${probedSince}` }, badge("Down, being probed", "bad")) : null,
+  ];
   return [
     { title: "Service", cell: name, kind: "unbroken" },
     { title: "Instances", cell: instances },
-    { title: "Backlog", cell: ({ backlog = 0 }) => capped(backlog), kind: "number" },
+    { title: "Backlog", cell: backlog, kind: "number" },
     { title: "Dead letters", cell: deadLetters, kind: "number" },
   ];
 }

@@ -24,6 +24,8 @@ from rbs_core.storage.transaction import Transaction
 MAX_RETRY_DELAY = clock.HOUR
 
 _PARKED = "parked"
+# In a row's order. A first attempt has neither.
+_RETRY, _AWAITS_SERVICE = " +", " +!"
 
 
 class Delivery(Struct, frozen=True, omit_defaults=True):
@@ -41,6 +43,10 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     ordering_key: str = ""
     place: int = 0
     is_parked: bool = False
+    # How many of those parked behind it its lease also covers. See streaks.py.
+    followers: int = 0
+    # The last place of each streak that may have sent it, and whose outcomes were never stored.
+    cut_off_streaks: tuple[int, ...] = ()
     # It ignores the manifest's maxAttempts, as a document's change does.
     has_unlimited_retries: bool = False
     # The only instance that may have it, for an event that goes to every instance.
@@ -55,6 +61,10 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     # From the service's X-Rbs-Retry-Limit header.
     retry_limit: int | None = None
     last_error: str = ""
+    # It failed because its service was down, so its retry comes early if the service is seen to be back.
+    awaits_service: bool = False
+    # By how much its retry came early. Its next wait is that much longer, so that it is given up no sooner.
+    skipped_wait: int = 0
     # The node that last scheduled it, which has the first right to it.
     node_id: str = ""
     # When its wait was set, by which a clock that has been set back is noticed. 0 while it waits for a set time.
@@ -89,7 +99,7 @@ class Delivery(Struct, frozen=True, omit_defaults=True):
     @property
     def keys(self) -> list[str]:
         """What a transaction must load to end it."""
-        keys = [self.key, self.ordering_key, _key_of_next(self)] if self.ordering_key else [self.key]
+        keys = [self.key, self.ordering_key, key_at(self, self.place + 1)] if self.ordering_key else [self.key]
         return [*keys, self.record_key] if self.record_key else keys
 
     def is_out_of_attempts(self, retry: Retry) -> bool:
@@ -138,7 +148,23 @@ def _key_parts(delivery: Delivery) -> tuple[str, ...]:
 
 def _order(delivery: Delivery) -> str:
     """It starts with the due time and ends with the node's id, so that a worker chooses without reading the data."""
-    return delivery.id if delivery.is_parked else time_order(delivery.due_at, f"{delivery.id} {delivery.node_id}")
+    if delivery.is_parked:
+        return delivery.id
+    if delivery.attempts == delivery.uncounted_attempts:
+        kind = " "
+    else:
+        kind = _AWAITS_SERVICE if delivery.awaits_service and not delivery.lease else _RETRY
+    return time_order(delivery.due_at, f"{delivery.id}{kind}{delivery.node_id}")
+
+
+def is_retry(order: str) -> bool:
+    """Whether the delivery with this order in its queue has had an attempt."""
+    return _RETRY in order
+
+
+def awaits_service(order: str) -> bool:
+    """Reads a delivery's `awaits_service` from its order in its queue."""
+    return _AWAITS_SERVICE in order
 
 
 def _partition(delivery: Delivery) -> tuple[str, ...]:
@@ -187,6 +213,12 @@ def is_still_leased(transaction: Transaction, delivery: Delivery) -> bool:
     return found is not None and found.lease is not None and found.attempts == delivery.attempts
 
 
+def next_attempt(delivery: Delivery) -> Delivery:
+    """The delivery as a worker leases it. If an earlier lease has lapsed, the streak of that one was cut off."""
+    cut_off = (delivery.place + delivery.followers,) if delivery.lease and delivery.followers else ()
+    return replace(delivery, attempts=delivery.attempts + 1, cut_off_streaks=delivery.cut_off_streaks + cut_off)
+
+
 def lease(transaction: Transaction, delivery: Delivery, claim: Lease) -> Delivery:
     """Stores the delivery as under way, and gives it as stored."""
     leased = replace(delivery, lease=claim, node_id=claim.holder, scheduled_at=transaction.now)
@@ -225,7 +257,7 @@ def end(transaction: Transaction, delivery: Delivery) -> Delivery | None:
     DELIVERIES.delete(transaction, delivery.key)
     if not delivery.ordering_key:
         return None
-    if following := DELIVERIES.get(transaction, _key_of_next(delivery)):
+    if following := DELIVERIES.get(transaction, key_at(delivery, delivery.place + 1)):
         return brought_forward(following, transaction.now)
     ORDERING_KEYS.delete(transaction, delivery.ordering_key)
     return None
@@ -233,7 +265,8 @@ def end(transaction: Transaction, delivery: Delivery) -> Delivery | None:
 
 def dead_letter(transaction: Transaction, delivery: Delivery) -> None:
     """Keeps a delivery that has ended, for the admin to retry or delete."""
-    DEAD_LETTERS.put(transaction, replace(delivery, ordering_key="", place=0, lease=None, failed_at=transaction.now))
+    unordered = replace(delivery, ordering_key="", place=0, followers=0, cut_off_streaks=())
+    DEAD_LETTERS.put(transaction, replace(unordered, lease=None, skipped_wait=0, failed_at=transaction.now))
 
 
 def brought_forward(delivery: Delivery, now: int) -> Delivery:
@@ -245,5 +278,6 @@ def brought_forward(delivery: Delivery, now: int) -> Delivery:
     return replace(delivery, not_before=delivery.not_before - ahead, lease=moved_lease, scheduled_at=now)
 
 
-def _key_of_next(delivery: Delivery) -> str:
-    return replace(delivery, place=delivery.place + 1).key
+def key_at(delivery: Delivery, place: int) -> str:
+    """The key of the delivery that has this place under the same ordering key."""
+    return replace(delivery, place=place).key

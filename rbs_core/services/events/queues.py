@@ -194,7 +194,8 @@ class EventQueues:
             await self._running.pop(name).aclose()
         for name, receiver in wanted.items():
             if name not in self._workers:
-                self._workers[name] = QueueWorker(core, deliveries.queue_of(*name), receiver)
+                queue, availability = deliveries.queue_of(*name), self._sender.availability_of(*name)
+                self._workers[name] = QueueWorker(core, queue, receiver, availability)
             self._workers[name].receiver = receiver
             if name not in self._running:
                 self._running[name] = AsyncExitStack()

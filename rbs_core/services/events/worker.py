@@ -4,12 +4,12 @@ import random
 from functools import partial
 from typing import Protocol
 
-from msgspec.structs import replace
-
 from rbs_core.concurrency.tasks import Alarm, Tasks
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.plans import Commit
 from rbs_core.model import clock
+from rbs_core.services.events import deliveries
+from rbs_core.services.events.availability import Availability, retry_early
 from rbs_core.services.events.clock_changes import ClockChanges
 from rbs_core.services.events.deliveries import DELIVERIES, Delivery
 from rbs_core.storage.rows import RowMetadata
@@ -40,8 +40,9 @@ class Receiver(Protocol):
 class QueueWorker:
     """Leases the due deliveries of one queue, and hands them to its receiver."""
 
-    def __init__(self, core: Core, queue: str, receiver: Receiver) -> None:
+    def __init__(self, core: Core, queue: str, receiver: Receiver, availability: Availability) -> None:
         self.receiver = receiver
+        self.availability = availability
         self.under_way = Tasks()
         self._store = core.store
         self._node = core.node
@@ -56,6 +57,8 @@ class QueueWorker:
         self._next_look_at = 0
         # Other nodes took what this one chose, so it chooses at random from more rows.
         self._is_contested = False
+        # The receiver is down. Each poll then probes it with the oldest deliveries, and scans take only first attempts.
+        self._is_probing = False
 
     @property
     def _is_full(self) -> bool:
@@ -78,19 +81,38 @@ class QueueWorker:
             await self._alarm.sleep(_POLL / 1000)
             return True
         now = self._store.now()
+        if self._is_probing != self.availability.is_probed:
+            self._switch_probing()
         if not now < self._start_over_at <= now + _POLL:
-            self._after, self._start_over_at = "", now + _POLL
+            self._start_over_at = now + _POLL
+            if self._is_probing:
+                await self._probe(now)
+                return True
+            self._after = ""
         self._next_look_at = self._start_over_at
-        if rows := await self._choose(now):
+        if (self.availability.is_reachable or not self._is_probing) and (rows := await self._choose(now)):
             await self._claim(rows)
         else:
             await self._alarm.sleep(max(self._next_look_at - self._store.now(), 0) / 1000)
         return True
 
+    def _switch_probing(self) -> None:
+        self._is_probing = not self._is_probing
+        self._after, self._start_over_at = "", 0
+        if not self._is_probing:
+            self.under_way.start(retry_early(self._store, self._queue))
+
+    async def _probe(self, now: int) -> None:
+        # Scans do not step over all the waiting retries again, but only go back to what they left to other nodes.
+        self._after = min(self._after, time_order(now - _POLL - 2 * FIRST_RIGHT))
+        count = min(self.availability.probes, self.receiver.max_under_way - self._count)
+        rows = await self._store.scan(self._queue, None, count)
+        await self._claim([row for row in rows if time_in(row.order) <= now and self._may_take(row, now)])
+
     async def _choose(self, now: int) -> list[RowMetadata]:
         """Picks the next due deliveries from their rows' metadata, without reading their data."""
         room = self.receiver.max_under_way - self._count
-        limit = 4 * MAX_UNDER_WAY if self._is_contested else room
+        limit = 4 * MAX_UNDER_WAY if self._is_contested or self._is_probing else room
         # What `expect` lowers it to during the scan must stand.
         after, self._after = self._after, "~"
         try:
@@ -100,8 +122,11 @@ class QueueWorker:
             raise
         due = [row for row in rows if time_in(row.order) <= now]
         free = [row for row in due if self._may_take(row, now)]
-        skipped = random.randint(0, max(len(free) - room, 0))
-        chosen = free[skipped : skipped + room]
+        if self._is_probing:
+            chosen = [row for row in free if not deliveries.is_retry(row.order)][:room]
+        else:
+            skipped = random.randint(0, max(len(free) - room, 0))
+            chosen = free[skipped : skipped + room]
         if len(due) < len(rows):
             self._next_look_at = min(self._next_look_at, time_in(rows[len(due)].order))
         elif len(rows) == limit:
@@ -135,7 +160,7 @@ class QueueWorker:
         for key in keys:
             found = DELIVERIES.get(transaction, key)
             if found and not found.is_parked and found.due_at <= transaction.now:
-                attempt = replace(found, attempts=found.attempts + 1)
+                attempt = deliveries.next_attempt(found)
                 leased.append(self._clock_changes.lease(transaction, attempt))
         return leased
 
@@ -143,8 +168,9 @@ class QueueWorker:
         try:
             outcome = await self.receiver.attempt(delivery)
         finally:
-            if self._is_full:
+            if self._is_full or self._is_probing != self.availability.is_probed:
                 self._alarm.wake()
             self._count -= 1
             self._bytes -= delivery.size
         await self._store.commit(outcome.keys, outcome.decide, outcome.size)
+        await self.availability.publish()

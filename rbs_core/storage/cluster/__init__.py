@@ -7,6 +7,7 @@ from functools import partial
 from rbs_core.concurrency.periodic import repeating
 from rbs_core.model import clock
 from rbs_core.model.settings import Settings
+from rbs_core.storage.cluster.checkpoints import RedisCheckpoints
 from rbs_core.storage.cluster.counters import RedisCounters
 from rbs_core.storage.cluster.loader import MongoLoader
 from rbs_core.storage.cluster.mongo import FORMAT_CHECK_SECONDS, Mongo, connect_mongo
@@ -32,7 +33,9 @@ async def open_cluster(settings: Settings) -> AsyncIterator[Backend]:
         description = f"cluster, data in the MongoDB database {mongo.address}, with Redis at {redis.address}"
         try:
             async with signals.running():
-                yield Backend(store, RedisCounters(redis), signals, description, is_shared=True)
+                yield Backend(
+                    store, RedisCounters(redis), RedisCheckpoints(redis), signals, description, is_shared=True
+                )
         finally:
             await store.close()
 

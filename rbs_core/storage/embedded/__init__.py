@@ -8,6 +8,7 @@ from pathlib import Path
 from rbs_core.concurrency.periodic import repeating
 from rbs_core.model import clock
 from rbs_core.model.settings import Settings
+from rbs_core.storage.embedded.checkpoints import FileCheckpoints
 from rbs_core.storage.embedded.database import FILE_NAME
 from rbs_core.storage.embedded.folder import locked_folder
 from rbs_core.storage.embedded.store import SqliteStore
@@ -29,7 +30,7 @@ async def open_embedded(settings: Settings) -> AsyncIterator[Backend]:
         repeating(lambda: store.erase(seconds), seconds),
     ):
         description = f"embedded, data in {settings.data.resolve()}"
-        yield Backend(store, LocalCounters(), signals, description, is_shared=False)
+        yield Backend(store, LocalCounters(), FileCheckpoints(settings.data), signals, description, is_shared=False)
 
 
 @asynccontextmanager

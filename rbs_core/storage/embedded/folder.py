@@ -56,4 +56,5 @@ def _hide_from_git(folder: Path) -> None:
     file = folder / ".gitignore"
     if not file.exists():
         holds_the_project = Path.cwd().is_relative_to(folder.resolve())
-        file.write_text(f"/{FILE_NAME}*\n/secret\n/lock\n/reserve\n/files\n" if holds_the_project else "*\n")
+        names = f"/{FILE_NAME}*\n/secret\n/lock\n/reserve\n/files\n/checkpoints\n"
+        file.write_text(names if holds_the_project else "*\n")
