@@ -7,7 +7,7 @@ holds/<id>                  one for each running export
 """
 
 import logging
-from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -90,10 +90,14 @@ class BlobStore:
         with self._noting_outages():
             await self.location.remove([_thumbnails_of(blob_id)])
 
-    async def remove(self, blob_ids: Sequence[str]) -> None:
-        """Deletes blobs, whole or not, with their thumbnails. It is safe to repeat."""
+    async def remove(self, blob_ids: Sequence[str], sizes: Mapping[str, int] | None = None) -> None:
+        """Deletes blobs, whole or not, with their thumbnails. It is safe to repeat.
+
+        sizes: by their ids, those of the blobs that were written whole, which are then quicker to remove.
+        """
+        known = {_name_of(blob_id): size for blob_id, size in (sizes or {}).items()}
         with self._noting_outages():
-            await self.location.remove([*map(_name_of, blob_ids), *map(_thumbnails_of, blob_ids)])
+            await self.location.remove([*map(_name_of, blob_ids), *map(_thumbnails_of, blob_ids)], known)
 
     @contextmanager
     def _noting_outages(self) -> Iterator[None]:

@@ -54,6 +54,18 @@ async def test_a_removal_takes_one_blob_with_its_thumbnails_and_may_be_repeated(
         await read(blobs, "aa", 0, 5)
 
 
+async def test_a_removal_that_is_told_the_sizes_leaves_no_part(blobs, location):
+    sizes = {"a0": 0, "a1": 1, "a2": PART_BYTES, "a3": PART_BYTES + 1}
+    for blob_id, size in {**sizes, "unknown": PART_BYTES + 1, "kept": 5}.items():
+        await blobs.write(blob_id, in_blocks(bytes(size)))
+    await blobs.put_thumbnail("a1", "8x8", b"123")
+
+    for _ in range(2):
+        await blobs.remove([*sizes, "unknown"], sizes)
+
+    assert location.held_bytes() == 5
+
+
 async def test_bytes_that_are_cut_short_are_an_error(blobs):
     await blobs.write("b1", in_blocks(b"x" * PART_BYTES))
 

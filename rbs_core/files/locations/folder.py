@@ -7,7 +7,7 @@ import asyncio
 import os
 import shutil
 import time
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from io import BufferedWriter, FileIO
@@ -103,7 +103,7 @@ class FolderLocation:
     async def delete(self, name: str) -> None:
         await self.remove([name])
 
-    async def remove(self, names: Sequence[str]) -> None:
+    async def remove(self, names: Sequence[str], sizes: Mapping[str, int] | None = None) -> None:
         await _run(self._writers, _remove, [self._root / name for name in names])
 
     def _prepare_folder(self, folder: Path) -> None:

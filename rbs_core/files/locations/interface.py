@@ -1,6 +1,6 @@
 """What a location provides."""
 
-from collections.abc import AsyncGenerator, AsyncIterable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Mapping, Sequence
 from typing import Protocol
 
 from rbs_core.model.errors import Unavailable
@@ -53,5 +53,8 @@ class Location(Protocol):
     async def delete(self, name: str) -> None:
         """Deletes an object, if it exists."""
 
-    async def remove(self, names: Sequence[str]) -> None:
-        """Deletes those of these streams, and of these folders of objects, that exist."""
+    async def remove(self, names: Sequence[str], sizes: Mapping[str, int] | None = None) -> None:
+        """Deletes those of these streams, and of these folders of objects, that exist.
+
+        sizes: by their names, those of finished streams, where they are known.
+        """

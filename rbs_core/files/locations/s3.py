@@ -5,9 +5,10 @@ in no listing, and obstore cannot find them to abort it.
 """
 
 import asyncio
+import math
 import os
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
 from datetime import timedelta
 
@@ -22,7 +23,7 @@ PART_BYTES = 4 << 20
 
 _PARTS_IN_FLIGHT = 2
 _BLOCK_BYTES = 128 << 10
-_REMOVED_AT_ONCE = 16
+_REMOVED_AT_ONCE = 100
 # A put is given a further second for each so many bytes.
 _SLOWEST_BYTES_PER_SECOND = 256 << 10
 
@@ -105,9 +106,14 @@ class S3Location:
             with suppress(FileNotFoundError):
                 await self._bucket.delete_async(name)
 
-    async def remove(self, names: Sequence[str]) -> None:
+    async def remove(self, names: Sequence[str], sizes: Mapping[str, int] | None = None) -> None:
+        async def parts_of(name: str) -> list[str]:
+            if sizes and name in sizes:
+                return [f"{name}/{number}" for number in range(math.ceil(sizes[name] / PART_BYTES))]
+            return await self.names_in(name)
+
         for start in range(0, len(names), _REMOVED_AT_ONCE):
-            listings = await asyncio.gather(*map(self.names_in, names[start : start + _REMOVED_AT_ONCE]))
+            listings = await asyncio.gather(*map(parts_of, names[start : start + _REMOVED_AT_ONCE]))
             if found := [name for listing in listings for name in listing]:
                 async with self._step(len(found) / 100):
                     await self._bucket.delete_async(found)
