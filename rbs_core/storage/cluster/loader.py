@@ -3,31 +3,29 @@
 from collections.abc import Sequence
 from functools import partial
 
-import bson
-from bson.raw_bson import RawBSONDocument
 from pymongo.asynchronous.client_session import AsyncClientSession
 
 from rbs_core.model.errors import TooLarge
-from rbs_core.storage.cluster.mongo import Busy, Mongo
+from rbs_core.storage.cluster.mongo import Busy, Document, Mongo
 from rbs_core.storage.cluster.row_documents import document_for
 from rbs_core.storage.loader import Insert
 from rbs_core.storage.rows import Row
 
 
 class MongoLoader:
-    """Inserts documents that are encoded already, so that MongoDB never waits for the driver."""
+    """Inserts the rows of each load in one transaction."""
 
     def __init__(self, mongo: Mongo) -> None:
         self._mongo = mongo
         self._rows = mongo.database.rows
 
     def prepare(self, rows: Sequence[Row]) -> Insert:
-        return partial(self._insert, [RawBSONDocument(bson.encode(document_for(row))) for row in rows])
+        return partial(self._insert, list(map(document_for, rows)))
 
     async def flush(self) -> None:
         """Each insert has committed already."""
 
-    async def _insert(self, documents: list[RawBSONDocument], guard: Row) -> bool:
+    async def _insert(self, documents: list[Document], guard: Row) -> bool:
         async def work(session: AsyncClientSession) -> bool:
             # Transactions conflict only over what they write, so the guard gets a field that nobody reads.
             unchanged = {"_id": guard.key, "data": guard.data}
