@@ -111,7 +111,8 @@ class Backups(Feature):
     async def _list(self, core: Core) -> list[str]:
         """Twice, since one listing may overlap the pruning by a backup that the server retries by itself."""
         made = len(self._history.all(Backup))
-        first, second = [(await self._client.admin(core, "rbs.admin.request.LIST_BACKUPS", {})).response for _ in "12"]
+        first = (await self._client.admin(core, "rbs.admin.request.LIST_BACKUPS", {})).response
+        second = (await self._client.admin(core, "rbs.admin.request.LIST_BACKUPS", {})).response
         if first["data"] != second["data"] or (first["lastError"] and not first["data"]):
             raise Unanswered
         return self._history.add(Listing(made, [backup["name"] for backup in first["data"]])).names

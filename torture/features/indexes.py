@@ -105,7 +105,8 @@ class Indexes(Feature):
         await self._compare(cores[0], random.choice(_SHELVES), [question])
 
     async def _compare(self, core: Core, shelf: str, questions: list[Question]) -> None:
-        began, answers = monotonic(), []
+        began = monotonic()
+        answers: list[tuple[str, object, object]] = []
         scan = await self._client.query(core, {"path": shelf})
         for query, matches, order in questions:
             books = sorted((book for book in scan if matches(book["data"])), key=lambda book: order(book["data"]))
@@ -115,8 +116,8 @@ class Indexes(Feature):
             reply = await self._client.send(core, "COUNT_DOCUMENTS", {"path": shelf, **count})
             answers.append((f"the count {count} of {shelf}", reply.response["count"], len(books)))
         if scan == await self._client.query(core, {"path": shelf}):
-            for call, found, expected in answers:
-                self._history.add(Comparison(call, began, monotonic(), found, expected))
+            for call, answer, expected in answers:
+                self._history.add(Comparison(call, began, monotonic(), answer, expected))
 
 
 def _book(random: Random) -> Data:
