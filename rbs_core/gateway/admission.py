@@ -5,7 +5,7 @@ One limit on all calls cannot do that: 5,000 reads are half a second's work, and
 
 import asyncio
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 
@@ -31,26 +31,43 @@ class ConcurrencyLimit:
 
     def __init__(self, limits: AdmissionLimits) -> None:
         self._limits = limits
-        self._slots = asyncio.Semaphore(limits.max_running)
+        self._running = 0
+        # Oldest first. It is empty unless all slots are taken.
+        self._waiting: deque[asyncio.Future[None]] = deque()
         self._refusing_until = 0.0
 
     async def __aenter__(self) -> None:
-        if not self._slots.locked():
-            await self._slots.acquire()
+        if self._running < self._limits.max_running:
+            self._running += 1
         elif time.monotonic() < self._refusing_until or not await self._wait():
             running = self._limits.max_running
             raise Overloaded(f"the server is overloaded: {running} calls like this one are running; try again")
 
     async def __aexit__(self, *_: object) -> None:
-        self._slots.release()
+        self._pass_slot_on()
+
+    def _pass_slot_on(self) -> None:
+        while self._waiting:
+            if not (turn := self._waiting.popleft()).done():
+                turn.set_result(None)
+                return
+        self._running -= 1
 
     async def _wait(self) -> bool:
+        self._waiting.append(turn := asyncio.get_running_loop().create_future())
         try:
             async with asyncio.timeout(self._limits.max_wait_seconds):
-                return await self._slots.acquire()
-        except TimeoutError:
+                await turn
+        except (TimeoutError, asyncio.CancelledError) as error:
+            if not turn.cancelled():
+                self._pass_slot_on()
+            while self._waiting and self._waiting[0].done():
+                self._waiting.popleft()
+            if isinstance(error, asyncio.CancelledError):
+                raise
             self._refusing_until = time.monotonic() + self._limits.max_wait_seconds
             return False
+        return True
 
 
 class Admission:

@@ -22,7 +22,7 @@ from rbs_core.model.request import Request
 from rbs_core.project.call import Call
 from rbs_core.project.project import Project
 from rbs_core.storage.essential import essential_writes
-from rbs_core.telemetry.action_log import LogEntry
+from rbs_core.telemetry.action_log import ActionLog, LogEntry
 from rbs_core.telemetry.metrics import Metrics
 
 # A larger payload is costly to parse, so it waits until its sender has passed the token's check and the rate limit.
@@ -42,12 +42,11 @@ class Gateway:
         self._admission = Admission(core.limits(AdmissionLimits))
         self._dispatcher = Dispatcher(core)
         self._now = core.now
-        self._log = core.log
-        self._metrics = core.get(Metrics)
+        self._log = ActionLog(core.log, core.get(Metrics))
 
     async def send(self, request: Request, read_payload: Callable[[Action], Awaitable[bytes]]) -> Reply:
         """The steps of an action. Raises nothing but a Refusal."""
-        with LogEntry(self._log, self._metrics, request) as entry:
+        with LogEntry(self._log, request) as entry:
             action = parse_action(request.action_name)
             _check_method(request.method, action)
             text = await read_payload(action)
@@ -75,7 +74,7 @@ class Gateway:
 
     async def enter(self, request: Request, read_endpoint: Callable[[], Endpoint]) -> Any:
         """The steps of a request that is not an action, such as signing in. Raises nothing but a Refusal."""
-        with LogEntry(self._log, self._metrics, request) as entry:
+        with LogEntry(self._log, request) as entry:
             endpoint = read_endpoint()
             project = entry.project = self._find_project(request)
             caller = await endpoint.identify(project, request)

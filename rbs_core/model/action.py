@@ -20,10 +20,7 @@ class Action:
     stem: str
     # `company.model`
     namespace: str
-
-    @property
-    def is_cores(self) -> bool:
-        return self.namespace in (CORE, ADMIN)
+    is_cores: bool
 
 
 @lru_cache(maxsize=4096)
@@ -37,4 +34,5 @@ def parse_action(name: str) -> Action:
             "where type is request, get or event"
         )
     company, model, kind, stem = match.groups()
-    return Action(name, company, model, kind, stem, namespace=f"{company}.{model}")
+    namespace = f"{company}.{model}"
+    return Action(name, company, model, kind, stem, namespace, is_cores=namespace in (CORE, ADMIN))

@@ -53,12 +53,12 @@ class Patch:
         self._fields = fields
         self._increments = increments
         self._updates: Sequence[FieldUpdate] = ()
-        self._encoded_fields = _encode(fields)
+        encoded = msgspec.json.encode(fields)
+        self._encoded_fields = _encode(fields) if None in fields.values() else encoded
         self.replaces = replaces
         # The bytes of its data and its operands as JSON.
         self.size = len(self._encoded_fields)
         _check_keys(fields, "data")
-        encoded = msgspec.json.encode(fields) if None in fields.values() else self._encoded_fields
         if self.size <= MAX_DOCUMENT_BYTES and _may_hold_bad_values(encoded):
             _check_values(fields, "data")
         if increments or updates:
@@ -82,7 +82,8 @@ class Patch:
             if self._increments:
                 fields |= {key: msgspec.json.decode(fields[key]) for key in self._read_keys() & fields.keys()}
             fields |= self._fields
-            problem = _add(self._increments or {}, fields)
+            if self._increments:
+                problem = _add(self._increments, fields)
             if self._updates:
                 problem = self._update(fields) or problem
             merged = _encode(fields)

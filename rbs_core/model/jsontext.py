@@ -44,5 +44,7 @@ def check_nesting(text: bytes) -> None:
     # Each round takes away the innermost level.
     for _ in range(MAX_NESTING):
         brackets = brackets.replace(b"[]", b"")
+        if not brackets:
+            return
     if b"[]" in brackets:
         raise BadRequest(f"the JSON is nested deeper than {MAX_NESTING} levels")

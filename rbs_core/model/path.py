@@ -3,8 +3,8 @@
 import re
 
 from msgspec import Struct
-from ulid import ULID
 
+from rbs_core.model.auto_ids import new_auto_id
 from rbs_core.model.errors import BadRequest, quoted
 
 MAX_PATH_BYTES = 1024
@@ -55,7 +55,7 @@ def parse_path(text: str, field: str = "path", *, fill_auto: bool = False) -> Pa
     too_long = len(text) > 2 * MAX_PATH_BYTES
     names = [] if too_long else split_names(text)
     if fill_auto and AUTO in text:
-        names = [str(ULID()) if name == AUTO and place % 2 else name for place, name in enumerate(names)]
+        names = [new_auto_id() if name == AUTO and place % 2 else name for place, name in enumerate(names)]
     whole = "/" + "/".join(names) if names else ""
     if too_long or len(whole.encode()) > MAX_PATH_BYTES:
         raise BadRequest(f"{field} is longer than {MAX_PATH_BYTES} bytes")

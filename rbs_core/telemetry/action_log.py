@@ -1,5 +1,6 @@
 """The action log: one line for each call, refusals included."""
 
+import asyncio
 import logging
 import time
 from types import TracebackType
@@ -46,14 +47,35 @@ class _Line(Struct, rename="camel", gc=False):
         return f"{self.time[11:23]}  {outcome}  {self.project_id}  {self.action}  {took}  {who}{extras}"
 
 
+class ActionLog:
+    """Logs and counts requests in the turn of the event loop after they end, so that no reply waits for that."""
+
+    def __init__(self, output: LogOutput, metrics: Metrics) -> None:
+        self._output = output
+        self._metrics = metrics
+        self._ended: list[LogEntry] = []
+
+    def add(self, entry: "LogEntry") -> None:
+        if not self._ended:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._ended.append(entry)
+
+    def _flush(self) -> None:
+        ended, self._ended = self._ended, []
+        for entry in ended:
+            try:
+                entry.report(self._output, self._metrics)
+            except Exception:
+                logger.exception("A request could not be logged.")
+
+
 class LogEntry:
     """A context manager that logs and counts one request, however it ends. Any error inside leaves as a Refusal."""
 
-    __slots__ = ("_code", "_metrics", "_output", "_request", "_started_at", "_status", "call", "is_private", "project")
+    __slots__ = ("_code", "_log", "_request", "_seconds", "_started_at", "_status", "call", "is_private", "project")
 
-    def __init__(self, output: LogOutput, metrics: Metrics, request: Request) -> None:
-        self._metrics = metrics
-        self._output = output
+    def __init__(self, log: ActionLog, request: Request) -> None:
+        self._log = log
         self._request = request
         self._started_at = time.perf_counter()
         self._status, self._code = 200, "0"
@@ -74,19 +96,23 @@ class LogEntry:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        is_bug = isinstance(error, Exception) and not isinstance(error, Refusal)
-        if error is not None:
-            refusal = error if isinstance(error, Refusal) else InternalError
-            self._status, self._code = refusal.status, refusal.code
-        seconds = time.perf_counter() - self._started_at
-        self._metrics.observe(self.project, self._request.action_name, self._status, seconds)
-        if self._output.writes_actions:
-            self._output.write(self._line(seconds))
-        if is_bug:
+        self._seconds = time.perf_counter() - self._started_at
+        self._log.add(self)
+        if error is None:
+            return
+        refusal = error if isinstance(error, Refusal) else InternalError
+        self._status, self._code = refusal.status, refusal.code
+        if isinstance(error, Exception) and not isinstance(error, Refusal):
             logger.error("Request %s failed.", self._request.id, exc_info=error)
             raise InternalError from error
 
-    def _line(self, seconds: float) -> _Line:
+    def report(self, output: LogOutput, metrics: Metrics) -> None:
+        """Counts the request, which has ended, and writes its line."""
+        metrics.observe(self.project, self._request.action_name, self._status, self._seconds)
+        if output.writes_actions:
+            output.write(self._line())
+
+    def _line(self) -> _Line:
         request, call = self._request, self.call
         line = _Line(
             time=iso_time(request.received_at),
@@ -99,7 +125,7 @@ class LogEntry:
             source_ip=request.source_ip,
             status=self._status,
             error_code=self._code,
-            duration_in_milliseconds=int(seconds * 10_000) / 10,
+            duration_in_milliseconds=int(self._seconds * 10_000) / 10,
         )
         if call and call.project.log_policy.shows_anything:
             line.request, line.mapped = call.project.log_policy.shown(

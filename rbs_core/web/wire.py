@@ -32,7 +32,7 @@ def read_query(scope: Scope) -> Query:
 
 def read_headers(scope: Scope) -> dict[str, str]:
     """The HTTP headers, by their names in lower case."""
-    return {name.decode(): value.decode(errors="replace") for name, value in scope["headers"]}
+    return {name.decode(): value.decode("utf-8", "replace") for name, value in scope["headers"]}
 
 
 def token_in(headers: Mapping[str, str]) -> str:

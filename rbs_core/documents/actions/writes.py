@@ -1,8 +1,6 @@
 """The actions that put one document, or make several puts, deletes and events that commit together."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, Any, TypedDict
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -201,9 +199,9 @@ async def write_batch(core: Core, call: Call, payload: WriteBatch) -> Commit[Bat
         raise BadRequest(f"a batch holds at most {MAX_BATCH_OPERATIONS} fields in increment and update together")
     calls = {at: _own_call(call, write) for at, write in enumerate(writes) if not isinstance(write, EventToSend)}
     for position, own_call in calls.items():
-        with _naming_the_write(position):
+        with _NamingTheWrite(position):
             check_permission(own_call)
-    await asyncio.gather(*(_apply_rate_limit(core, own_call, position) for position, own_call in calls.items()))
+    await _apply_rate_limits(core, calls)
     events = await _plan_events(core, call, writes)
     commits: list[Commit[Any]] = []
     puts, deletes, tied, lookups = [], [], [], BatchLookups()
@@ -212,7 +210,7 @@ async def write_batch(core: Core, call: Call, payload: WriteBatch) -> Commit[Bat
             commits.append(events[position])
             continue
         own_call = calls[position]
-        with _naming_the_write(position):
+        with _NamingTheWrite(position):
             if isinstance(write, PutDocument):
                 path, put = _checked_put(own_call, write)
                 puts.append(path)
@@ -229,9 +227,25 @@ async def write_batch(core: Core, call: Call, payload: WriteBatch) -> Commit[Bat
     return await preventing_orphans(core, call, commit, puts, deletes, [path for path, _ in tied])
 
 
-async def _apply_rate_limit(core: Core, own_call: Call, position: int) -> None:
-    with _naming_the_write(position):
-        await core.get(RateLimits).apply(own_call)
+async def _apply_rate_limits(core: Core, calls: dict[int, Call]) -> None:
+    """Counts every write, and raises the first refusal."""
+    limits, refusals = core.get(RateLimits), []
+
+    async def count(position: int) -> None:
+        try:
+            with _NamingTheWrite(position):
+                await limits.apply(calls[position])
+        except CallError as refusal:
+            refusals.append(refusal)
+
+    # Counts that are made at once share a round trip to Redis. Without one, a task for each would be all their cost.
+    if core.node.is_shared:
+        await asyncio.gather(*map(count, calls))
+    else:
+        for position in calls:
+            await count(position)
+    if refusals:
+        raise refusals[0]
 
 
 async def _plan_events(
@@ -241,7 +255,7 @@ async def _plan_events(
     commits = {}
     for position, write in enumerate(writes):
         if isinstance(write, EventToSend):
-            with _naming_the_write(position):
+            with _NamingTheWrite(position):
                 commits[position] = await core.get(EventPlanner).plan(call, write)
     if sum(commit.size for commit in commits.values()) > MAX_BATCH_EVENT_BYTES:
         raise TooLarge("a batch's events are stored for each receiver, and may take 48 MiB in all")
@@ -250,7 +264,7 @@ async def _plan_events(
 
 def _all_or_nothing(commits: list[Commit[Any]], lookups: BatchLookups) -> Commit[BatchResult]:
     def decide_one(transaction: Transaction, position: int) -> Any:
-        with _naming_the_write(position):
+        with _NamingTheWrite(position):
             result = commits[position].decide(transaction)
             if transaction.changed_bytes + lookups.size > MAX_BATCH_BYTES:
                 raise TooLarge(
@@ -284,10 +298,14 @@ def _only_one_of(write: Write, position: int) -> PutDocument | DeleteDocument | 
     return given[0]
 
 
-@contextmanager
-def _naming_the_write(position: int) -> Iterator[None]:
-    try:
-        yield
-    except CallError as error:
-        error.args = (f"writes[{position}]: {error}",)
-        raise
+class _NamingTheWrite(Struct):
+    """A context manager that puts a write's position before the message of its error."""
+
+    position: int
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, CallError):
+            error.args = (f"writes[{self.position}]: {error}",)

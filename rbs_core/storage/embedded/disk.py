@@ -103,5 +103,7 @@ class Disk:
 
 def _size_of(statements: Sequence[Statement]) -> int:
     """About how many bytes they add."""
-    values = [value for _, values in statements for value in values]
-    return _BYTES_IN_A_VALUE * len(values) + sum([len(value) for value in values if type(value) is bytes])
+    size = 0
+    for _, values in statements:
+        size += _BYTES_IN_A_VALUE * len(values) + sum(map(len, filter(bytes.__instancecheck__, values)))
+    return size

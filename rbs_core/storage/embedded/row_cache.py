@@ -11,7 +11,7 @@ from rbs_core.model.recently_used import RecentlyUsed
 from rbs_core.storage.embedded.database import ROWS
 from rbs_core.storage.embedded.statements import chunks, marks
 from rbs_core.storage.gathered_reads import MAX_LOADED_BYTES
-from rbs_core.storage.rows import Row
+from rbs_core.storage.rows import Row, is_system_key
 
 # A row's objects, and its place in the cache.
 _ROW_OVERHEAD_BYTES = 500
@@ -38,7 +38,7 @@ class RowCache:
             size += _size_of(found)
         return rows, size
 
-    def load(self, keys: Collection[str]) -> dict[str, Row] | None:
+    def load(self, keys: Collection[str], *, is_for_commit: bool) -> dict[str, Row] | None:
         """As `select_rows`, which it calls only for the keys that are not in memory."""
         rows, unknown, size = {}, [], 0
         for key in keys:
@@ -50,11 +50,15 @@ class RowCache:
                 size += len(found.data)
         if size > MAX_LOADED_BYTES and len(rows) > 1:
             return None
+        if not unknown:
+            return rows
         selected = select_rows(self._connection(), unknown)
         if selected is None:
             return None
         for key in unknown:
-            if key not in self._being_written:
+            # A document that a commit finds absent is about to be created, and is kept only once someone reads it.
+            is_worth_keeping = key in selected or not is_for_commit or is_system_key(key)
+            if is_worth_keeping and key not in self._being_written:
                 self._known.put(key, selected.get(key, key))
         return rows | selected
 

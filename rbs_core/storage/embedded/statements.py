@@ -35,15 +35,22 @@ def statements_for(group: Group, loaded: Mapping[str, Row]) -> list[Statement]:
             updated.append(row)
         else:
             replaced.append(row)
-    statements: list[Statement] = [(f"DELETE FROM rows WHERE key IN ({marks(keys)})", keys) for keys in chunks(deleted)]
-    for statement, rows in (_REPLACE, replaced), (_UPDATE_IN_PLACE, updated):
-        for some in chunks(rows):
-            values = list(chain.from_iterable(map(_VALUES_OF, some)))
-            statements.append((statement.format(marks(some, _ROW_MARKS)), values))
+    statements: list[Statement] = []
+    if deleted:
+        statements += [(f"DELETE FROM rows WHERE key IN ({marks(keys)})", keys) for keys in chunks(deleted)]
+    if replaced:
+        statements += _storing(_REPLACE, replaced)
+    if updated:
+        statements += _storing(_UPDATE_IN_PLACE, updated)
     for record, tags in group.records():
         statements.append(("INSERT INTO changes (at, data) VALUES (?, ?)", (group.now, record)))
         statements += tag_statements(tags)
     return statements
+
+
+def _storing(statement: str, rows: list[Row]) -> Iterator[Statement]:
+    for some in chunks(rows):
+        yield statement.format(marks(some, _ROW_MARKS)), list(chain.from_iterable(map(_VALUES_OF, some)))
 
 
 def chunks(items: list[T]) -> Iterator[list[T]]:

@@ -268,11 +268,11 @@ class SqliteStore(ChangeLog):
 
     def _load_gathered(self, keys: Collection[str]) -> Awaitable[dict[str, Row] | None]:
         self._bytes_without_waiting = 0
-        return self._load(keys)
+        return self._load(keys, is_for_commit=False)
 
-    async def _load(self, keys: Collection[str]) -> dict[str, Row] | None:
+    async def _load(self, keys: Collection[str], *, is_for_commit: bool = True) -> dict[str, Row] | None:
         try:
-            return self._cache.load(keys)
+            return self._cache.load(keys, is_for_commit=is_for_commit)
         except sqlite3.Error as error:
             raise self._unavailable(error) from error
 
