@@ -19,6 +19,7 @@ from rbs_core.storage.embedded.change_index import SqliteChangeIndex, tag_statem
 from rbs_core.storage.embedded.database import CLOCK, LAST_POSITION, open_reader
 from rbs_core.storage.embedded.disk import Disk, NoRoom
 from rbs_core.storage.embedded.full_disk import FULL_MESSAGE, FullDisk, SqliteJob
+from rbs_core.storage.embedded.groups import groups_before
 from rbs_core.storage.embedded.row_cache import RowCache, select_rows
 from rbs_core.storage.embedded.statements import ROWS_IN_A_STATEMENT, marks, statements_for
 from rbs_core.storage.embedded.writer import Statement
@@ -125,6 +126,10 @@ class SqliteStore(ChangeLog):
         await asyncio.sleep(0)
         rows = "SELECT 1 FROM rows WHERE grp = ? AND grp != '' AND ord > ? AND ord < ? LIMIT ?"
         return int(self._read(f"SELECT count(*) FROM ({rows})", group, after, before, limit)[0][0])
+
+    async def groups_before(self, prefix: str, order: str) -> set[str]:
+        await asyncio.sleep(0)
+        return groups_before(prefix, order, self._read)
 
     async def due(self, now: int, limit: int) -> list[RowMetadata]:
         return await self._metadata("deadline <= ? ORDER BY deadline LIMIT ?", now, limit)
