@@ -12,21 +12,19 @@ from rbs_core.sdk.encoding import to_json
 from rbs_core.sdk.errors import RbsError, Unavailable
 from rbs_core.sdk.values import Result
 
-# Repeating these does no harm, so they are spared the cost of a stored key.
+_HARMLESS_STEMS = {
+    "core": """
+        CONSISTENT_DOCUMENT COUNT_DOCUMENTS DOCUMENT EXCHANGE_ID_TOKEN FILE_URL GENERATE_CUSTOM_TOKEN GET_INVALIDATION
+        GET_RESULT LIST_ACCOUNTS LIST_COLLECTIONS LIST_DOCUMENTS MY_ACCOUNT PING PROJECT_DETAIL QUERY_DOCUMENTS
+    """,
+    "admin": """
+        CHANGES CONFIGURATION_STATUS DESCRIBE_ACTION DESCRIBE_PROJECT DOCUMENT_HISTORY EXPLAIN LIST_ABSENT_PARENTS
+        LIST_BACKUPS LIST_DEAD_LETTERS LIST_SCHEDULES PENDING_WORK SERVICE_STATUS SLOW_QUERIES STATS USAGE
+    """,
+}
+# Repeating these does no harm, so they get no key. With one, core would keep each reply for a day, and need disk space.
 _HARMLESS = frozenset(
-    f"rbs.core.request.{stem}"
-    for stem in (
-        *("DOCUMENT", "CONSISTENT_DOCUMENT", "LIST_DOCUMENTS", "LIST_COLLECTIONS", "QUERY_DOCUMENTS", "GET_RESULT"),
-        *(
-            "PING",
-            "FILE_URL",
-            "PROJECT_DETAIL",
-            "GET_INVALIDATION",
-            "GENERATE_CUSTOM_TOKEN",
-            "EXCHANGE_ID_TOKEN",
-            "COUNT_DOCUMENTS",
-        ),
-    )
+    f"rbs.{model}.request.{stem}" for model, stems in _HARMLESS_STEMS.items() for stem in stems.split()
 )
 _PARAMETERS = {
     "target": "targetServiceId",
