@@ -29,6 +29,7 @@ class Format(StrEnum):
 
 _WRITERS = {Format.JSON_LINES: write_json_lines, Format.JSON: write_json_array, Format.CSV: write_csv}
 _BY_SUFFIX = {f".{each}": each for each in Format}
+_OTHER_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers", ".tsv", ".gz", ".zip")
 
 
 def dump(
@@ -43,6 +44,8 @@ def dump(
         collection_path(path, "PATH")
     except BadRequest as error:
         raise CannotStart(f"{error}.") from None
+    if not form and file.suffix.lower() in _OTHER_SUFFIXES:
+        raise CannotStart(f"A dump cannot be a {file.suffix} file. End its name with .csv, .json or .jsonl.")
     write = _WRITERS[form or _BY_SUFFIX.get(file.suffix.lower(), Format.JSON_LINES)]
     counts: Counter[str] = Counter()
     with client_for(Who.of("", None, "", "", False), url, project) as admin:

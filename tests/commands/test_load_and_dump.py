@@ -117,6 +117,15 @@ def test_a_dump_that_cannot_be_written_says_why(command, products):
     assert (done.status, done.stderr.splitlines()[-1]) == (1, "Cannot write the dump: No such file or directory.")
 
 
+@pytest.mark.embedded_only
+def test_a_dump_does_not_put_json_in_place_of_a_workbook(command, products, tmp_path):
+    (tmp_path / "stock.xlsx").write_text("a workbook")
+
+    done = command("dump", products, "stock.xlsx")
+
+    assert (done.status, ".csv" in done.stderr, (tmp_path / "stock.xlsx").read_text()) == (1, True, "a workbook")
+
+
 def test_a_document_that_exists_changes_only_when_asked(admin, products):
     first = admin.call("PUT_DOCUMENT", {"path": f"{products}/a", "data": {"name": "Tea", "stock": 1}})
     same, other = {"_documentKey": "a", "stock": 1.0, "name": "Tea"}, {"_documentKey": "a", "name": "Mug"}
