@@ -7,7 +7,6 @@ import sys
 from contextlib import closing
 
 import pytest
-from torture.disks import FileSizeLimit, open_disk
 
 from rbs_core.files.limits import FileLimits
 from rbs_core.storage.limits import StorageLimits
@@ -16,6 +15,7 @@ from tests.history.calls import mark, rewind
 from tests.support.config import open_project
 from tests.support.overrides import FileClock, server_with
 from tests.support.waiting import eventually
+from torture.disks import FileSizeLimit, open_disk
 
 pytestmark = pytest.mark.embedded_only
 
