@@ -12,18 +12,18 @@ from rbs_core.sdk.async_calls import LongCall
 from rbs_core.sdk.backups import Backups
 from rbs_core.sdk.credentials import UserCredentials
 from rbs_core.sdk.dead_letters import DeadLetters
-from rbs_core.sdk.documents import Documents
 from rbs_core.sdk.errors import AuthFailed
 from rbs_core.sdk.files import Files
 from rbs_core.sdk.history import History
 from rbs_core.sdk.live import LiveSocket
+from rbs_core.sdk.loading import Loading
 from rbs_core.sdk.queries import OrderBy, Where, query_payload
 from rbs_core.sdk.scheduling import Scheduling
 from rbs_core.sdk.values import Event, Tokens
 from rbs_core.sdk.watches import Watch
 
 
-class BaseClient(Documents, Files, Accounts, Backups, DeadLetters, History, Scheduling):
+class BaseClient(Loading, Files, Accounts, Backups, DeadLetters, History, Scheduling):
     """Every call of the async client. The blocking client runs these same ones in another thread."""
 
     async def __aenter__(self) -> Self:
