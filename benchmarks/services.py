@@ -81,7 +81,7 @@ def measure_requests(server: Server, service: TrivialService, sizes: Sizes) -> l
     direct, routed = (rounds.rate for rounds in turns)
     return [
         ("Direct calls", f"{direct:,.0f}/s", "", ""),
-        ("Requests through core", f"{routed:,.0f}/s", f"{routed / direct:.2f} of direct calls", "0.20 or more"),
+        ("Requests through core", f"{routed:,.0f}/s", f"{routed / direct:.2f} of direct calls", "0.33 or more"),
     ]
 
 

@@ -1,6 +1,7 @@
 """What the services package adds to the server."""
 
 import asyncio
+import math
 
 from rbs_core.concurrency.periodic import PeriodicTask
 from rbs_core.gateway import protocols
@@ -42,6 +43,7 @@ async def _drain(core: Core) -> None:
 async def _stop(core: Core) -> None:
     await core.get(InstancePool).store_changes()
     await core.get(Usage).flush()
+    await core.get(Transport).close_idle(seconds_early=math.inf)
 
 
 FEATURE = Feature(
@@ -63,7 +65,7 @@ FEATURE = Feature(
     components=[
         Component(Usage, lambda core: Usage(core.store, core.node.id)),
         Component(InstancePool, lambda core: InstancePool(core.store, core.signals, core.node, core.get(Projects))),
-        Component(Transport, lambda core: Transport(core.http, core.get(InstancePool))),
+        Component(Transport, lambda core: Transport(core.get(InstancePool))),
         Component(ClockChanges, lambda core: ClockChanges(core.store, core.node)),
         Component(ParameterCipher, lambda core: ParameterCipher(core.secrets)),
         Component(EventQueues, EventQueues),
@@ -75,6 +77,7 @@ FEATURE = Feature(
         PeriodicTask(lambda core: core.get(InstancePool).maintain(), every_seconds=0.5),
         PeriodicTask(lambda core: core.get(EventQueues).check_clock(), every_seconds=1),
         PeriodicTask(lambda core: core.get(Usage).flush(), every_seconds=2),
+        PeriodicTask(lambda core: core.get(Transport).close_idle(), every_seconds=2),
         PeriodicTask(send_due_pushes, every_seconds=0.5, leader_only=True),
     ],
     on_reload=lambda core: core.get(InstancePool).review(),

@@ -1,21 +1,21 @@
 """Carries one call to one service."""
 
 import asyncio
+import time
 from functools import lru_cache
 from urllib.parse import quote, urlsplit
 
-import aiohttp
 from msgspec import UNSET
 from yarl import URL
 
 from rbs_core.model.action import Action
-from rbs_core.model.errors import BadGateway, NotReached, TimedOut, Unavailable
+from rbs_core.model.errors import TimedOut, Unavailable
 from rbs_core.model.reply import Answer
 from rbs_core.project.services import Service
-from rbs_core.services.answers import HEADER_LIMITS, MAX_REPLY_BYTES, TOO_LARGE_A_REPLY, kept_headers
 from rbs_core.services.connected.instance import NoInstance
 from rbs_core.services.connected.pool import InstancePool
 from rbs_core.services.connected.relay import InstanceCall
+from rbs_core.services.http_pool import HttpPool
 
 # What a URL's path and query may hold as it is.
 _URL_CHARACTERS = "%/?:@!$&'()*+,;=[]"
@@ -24,9 +24,10 @@ _URL_CHARACTERS = "%/?:@!$&'()*+,;=[]"
 class Transport:
     """Calls a service at its handler's URL, or through a connected instance. No failure shows that URL."""
 
-    def __init__(self, session: aiohttp.ClientSession, pool: InstancePool) -> None:
-        self._session = session
+    def __init__(self, pool: InstancePool) -> None:
         self.pool = pool
+        # By service id, scheme and authority.
+        self._http: dict[tuple[str, str, str], HttpPool] = {}
 
     async def can_reach(self, project_id: str, service: Service, action: Action) -> bool:
         """False if the action needs a connected instance, and this node can reach none."""
@@ -49,7 +50,7 @@ class Transport:
         try:
             async with asyncio.timeout(milliseconds / 1000):
                 if url := _url_of(service, action):
-                    return await self._post(url, headers, body)
+                    return await self._http_to(service, url).post(url.raw_path_qs, headers, body)
                 call = InstanceCall(action.name, headers, body, milliseconds / 1000)
                 if instance_id:
                     return await self.pool.call_instance(project_id, service.id, instance_id, call)
@@ -59,15 +60,14 @@ class Transport:
         except Unavailable:
             raise NoInstance("the service's instances cannot be looked up; try again") from None
 
-    async def _post(self, url: URL, headers: dict[str, str], body: bytes) -> Answer:
-        headers["Content-Type"] = "application/json"
-        try:
-            async with self._session.post(url, data=body, headers=headers, allow_redirects=False) as response:
-                return Answer(response.status, kept_headers(response.headers.items()), await _body_of(response))
-        except aiohttp.ClientConnectorError:
-            raise NotReached("the service cannot be reached") from None
-        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError, ValueError):
-            raise BadGateway(f"the service hung up, or did not answer in HTTP with {HEADER_LIMITS}") from None
+    async def close_idle(self, seconds_early: float = 0) -> None:
+        """Closes the connections that no call has used for a while."""
+        for http in self._http.values():
+            http.close_idle(time.monotonic() + seconds_early)
+
+    def _http_to(self, service: Service, url: URL) -> HttpPool:
+        name = (service.id, url.scheme, url.raw_authority)
+        return self._http.get(name) or self._http.setdefault(name, HttpPool(url))
 
 
 def is_connected(service: Service, action: Action) -> bool:
@@ -91,13 +91,3 @@ def _url_of(service: Service, action: Action) -> URL | None:
         query_string=quote(written.query, _URL_CHARACTERS),
         encoded=True,
     )
-
-
-async def _body_of(response: aiohttp.ClientResponse) -> bytes:
-    parts, size = [], 0
-    while part := await response.content.readany():
-        parts.append(part)
-        size += len(part)
-        if size > MAX_REPLY_BYTES:
-            raise BadGateway(TOO_LARGE_A_REPLY)
-    return b"".join(parts)
