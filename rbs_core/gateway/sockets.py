@@ -1,5 +1,6 @@
 """What a feature sees of a WebSocket, and what it provides for one."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
@@ -41,6 +42,9 @@ class Socket(Protocol):
 
     def send(self, text: bytes) -> None:
         """Queues a message. It never waits: a reader that is too far behind is closed with TRY_AGAIN."""
+
+    def gathering(self) -> AbstractContextManager[object]:
+        """The messages that are sent within it are written together. Nothing may be awaited there."""
 
     async def drain(self) -> None:
         """Waits until the reader has nearly caught up, or is gone."""

@@ -8,8 +8,9 @@ from rbs_core.documents.queries.fields import Document
 from rbs_core.documents.scans import BYTES_IN_A_CHUNK, ROWS_IN_A_CHUNK
 from rbs_core.gateway.sockets import Socket
 from rbs_core.live import frames
-from rbs_core.live.feed import ChangeFeed, Update
+from rbs_core.live.feed import ChangeFeed
 from rbs_core.live.quota import Holder, WatchLimits, WatchQuota
+from rbs_core.live.updates import Update
 from rbs_core.live.view import View
 from rbs_core.model.clock import Clock
 from rbs_core.model.errors import TooLarge

@@ -145,11 +145,11 @@ class LiveSocket(UserSocket):
             sync_ids, watches = list(self._unanswered_syncs), [watch for watch, _, _ in self._watches.values()]
             try:
                 if watches:
-                    await self._context.feed.catch_up()
+                    await self._context.feed.catch_up(*(watch.key for watch in watches))
             except Unavailable:
                 self.close(Close.TRY_AGAIN, "a watch may have missed a change")
                 return
-            await asyncio.gather(*(watch.flush() for watch in watches))
+            await asyncio.gather(*(watch.flush() for watch in watches if watch.is_reading))
             for sync_id in sync_ids:
                 self.send(frames.synced(sync_id))
             del self._unanswered_syncs[: len(sync_ids)]

@@ -14,6 +14,7 @@ from rbs_core.documents.queries.query import Query, parse_query
 from rbs_core.documents.queries.runner import QueryRun, QueryRunner
 from rbs_core.live.feed import key_across
 from rbs_core.live.frames import WatchFrame
+from rbs_core.live.updates import Update
 from rbs_core.model.errors import BadRequest
 from rbs_core.model.path import Path, parse_path, split_names
 from rbs_core.model.path_patterns import Names
@@ -118,15 +119,16 @@ class View:
         assert self._query
         return self._runner.token(self._query, position)
 
-    def covers(self, key: str) -> bool:
-        """Whether a key is that of the watched document, or of one in a watched collection."""
+    def covers(self, update: Update) -> bool:
+        """Whether an update is of the watched document, or of one in a watched collection."""
         if self._query and self._is_across:
-            return self._query.collections.holds(key)
-        return key == self.key or key.rpartition("/")[0] == self.key
+            return self._query.collections.holds(update.key)
+        return update.collection_key == self.key or update.key == self.key
 
     def shows(self, document: Document) -> bool:
         """Whether a document is live, fits the filter, and may be read by the caller."""
-        if not (is_live(document.row, self._store.now()) and self._where.matches(document)):
+        has_expired = document.row.deadline is not None and not is_live(document.row, self._store.now())
+        if has_expired or not self._where.matches(document):
             return False
         return self._allows_all() or self._allows(path_in(document.row.key).names, document.data)
 

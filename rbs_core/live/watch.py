@@ -8,21 +8,21 @@ window also reads the few that replace those which have left it.
 
 import asyncio
 import logging
+import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from rbs_core.concurrency.time_slice import TimeSlice
 from rbs_core.gateway.sockets import Close
 from rbs_core.live import frames
-from rbs_core.live.feed import Update
 from rbs_core.live.replica import Replica, WatchContext
 from rbs_core.live.timer import WallClockTimer
+from rbs_core.live.updates import Update
 from rbs_core.live.view import View
 from rbs_core.live.window import Window
 from rbs_core.model.errors import BadRequest, Overloaded, Refusal, Unavailable
 
 logger = logging.getLogger(__name__)
-
-_OVERHEAD_BYTES = 500
 
 
 class Watch:
@@ -52,6 +52,16 @@ class Watch:
         return self._replica.size
 
     @property
+    def key(self) -> str:
+        """What the feed knows its documents by."""
+        return self._view.key
+
+    @property
+    def is_reading(self) -> bool:
+        """If not, the client has been sent all that follows from the updates so far."""
+        return self._reading is not None
+
+    @property
     def _view(self) -> View:
         return self._replica.view
 
@@ -65,18 +75,24 @@ class Watch:
         while self._reading and not self._has_ended and self._rounds < last_round:
             await self._round_ended.wait()
 
+    def gathering(self) -> AbstractContextManager[object]:
+        """Holds its socket's frames back, to write them together."""
+        return self._context.socket.gathering()
+
     def on_update(self, update: Update) -> None:
         """Takes a change to a watched document, or to one that the rules look up."""
         if self._has_ended:
             return
+        view = self._replica.view
         try:
-            if update.key in self._view.lookup_keys:
+            if update.key in view.lookup_keys:
                 self._on_lookup_update(update)
-            if self._view.covers(update.key):
+            if view.covers(update):
                 self._on_document_update(update)
         except Refusal as refusal:
             self.refuse(refusal)
-        self._set_timer()
+        if view.validity.until < math.inf:
+            self._set_timer()
 
     def on_gap(self) -> None:
         """Closes the socket, so that the client connects again and gets new snapshots."""
@@ -84,7 +100,6 @@ class Watch:
 
     def change_view(self, view: View) -> None:
         """Reads the documents again, with the view that a new configuration gives."""
-        self._context.feed.remove(self, set(self._view.lookup_keys) - {view.key})
         self._replica.view = view
         self._read_again()
 
@@ -107,7 +122,7 @@ class Watch:
             return
         self._has_ended = True
         self._timer.cancel()
-        self._context.feed.remove(self, [self._view.key, *self._view.lookup_keys])
+        self._context.feed.remove(self, self.key)
         self._context.quota.leave(self)
         self._replica.end()
         self._waiting = {}
@@ -122,7 +137,7 @@ class Watch:
             self._read_again()
 
     def _on_document_update(self, update: Update) -> None:
-        if self._reading is None and self._view.expire_lookups():
+        if self._reading is None and self._replica.view.expire_lookups():
             self._read_again()
         if self._reading:
             self._buffer(update)
@@ -162,17 +177,19 @@ class Watch:
         self._set_timer()
 
     async def _round(self) -> None:
-        view, feed = self._view, self._context.feed
+        feed = self._context.feed
+        await feed.turn(self.key)
+        view = self._view
         if self._is_stale or (self._replica.needs_refill and view.validity.has_lapsed()):
             self._is_stale = False
-            await feed.add(self, [view.key], view.lookup_keys)
+            await feed.add(self, view.key, view.lookup_keys)
             async with self._context.read_lock:
                 if view is self._view:
                     await self._replica.read()
-            await feed.catch_up()
+            await feed.catch_up(view.key)
         elif self._replica.needs_refill:
             await self._replica.refill()
-            await feed.catch_up()
+            await feed.catch_up(view.key)
         await self._send_waiting()
         # A reload cuts a read short.
         if view is self._view:
@@ -190,7 +207,7 @@ class Watch:
             if self._is_stale or self._has_ended:
                 return
             update = self._waiting.pop(key)
-            self._waiting_bytes -= _size(update)
+            self._waiting_bytes -= update.size
             self._replica.apply(update)
             await self._context.socket.drain()
             await time_slice.yield_if_over()
@@ -198,10 +215,6 @@ class Watch:
     def _buffer(self, update: Update) -> None:
         earlier = self._waiting.pop(update.key, None)
         self._waiting[update.key] = update
-        self._waiting_bytes += _size(update) - (_size(earlier) if earlier else 0)
+        self._waiting_bytes += update.size - (earlier.size if earlier else 0)
         if self._waiting_bytes > self._context.limits.max_waiting_bytes:
             self.on_gap()
-
-
-def _size(update: Update) -> int:
-    return _OVERHEAD_BYTES + (len(update.document.row.data) if update.document else 0)

@@ -12,9 +12,9 @@ from rbs_core.documents.queries.fields import Document
 from rbs_core.documents.queries.ordering import END
 from rbs_core.documents.queries.progress import Match
 from rbs_core.live import frames
-from rbs_core.live.feed import Update
 from rbs_core.live.quota import Holder
 from rbs_core.live.replica import Replica, WatchContext, in_parts
+from rbs_core.live.updates import Update
 from rbs_core.live.view import View
 from rbs_core.model.errors import BadRequest
 

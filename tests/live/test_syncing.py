@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import nullcontext
 
 import pytest
 
@@ -11,6 +12,7 @@ from rbs_core.documents.queries.ordering import OrderBy
 from rbs_core.documents.queries.runner import QueryRunner
 from rbs_core.gateway.page_tokens import PageTokens
 from rbs_core.live import watch
+from rbs_core.live.audience import AudienceLimits
 from rbs_core.live.feed import ChangeFeed
 from rbs_core.live.frames import WatchFrame
 from rbs_core.live.quota import WatchLimits, WatchQuota
@@ -46,6 +48,9 @@ class Client:
     def send(self, text):
         self._frames.append(json.loads(text))
 
+    def gathering(self):
+        return nullcontext()
+
     async def drain(self):
         await self.reading.wait()
 
@@ -75,6 +80,9 @@ class Recorder:
     def __init__(self):
         self.updates = []
 
+    def gathering(self):
+        return nullcontext()
+
     def on_update(self, update):
         self.updates.append(update)
 
@@ -97,7 +105,7 @@ def quota(limits):
 
 @pytest.fixture
 async def feed(backend):
-    feed = ChangeFeed(backend.store, backend.signals)
+    feed = ChangeFeed(backend.store, backend.signals, AudienceLimits())
     async with repeating(feed.follow, 0.1):
         yield feed
 
@@ -123,7 +131,7 @@ async def test_a_snapshot_waits_for_its_reader_and_leaves_no_gap(shop, feed, beg
     await until(lambda: client.names)
     for writes in ({"a": {"n": 1}, "b": None, "c": {"n": 1}, "gone": {}}, {"c": {"n": 2}, "gone": None, "new": {}}):
         await shop.write(writes)
-    await feed.catch_up()
+    await feed.catch_up("shop/items", "shop/items/a")
     assert client.names == {"a"}
     if is_reloaded:
         client.watch.change_view(client.view())
@@ -142,7 +150,7 @@ async def test_too_many_changes_behind_a_snapshot_close_with_1013(shop, begin):
 
 
 async def test_a_gap_in_the_change_log_closes_with_1013(shop, store, backend, quota, limits):
-    feed = ChangeFeed(store, backend.signals)
+    feed = ChangeFeed(store, backend.signals, AudienceLimits())
     client = Client(store, feed, quota, limits, is_reading=True)
     await until(lambda: not client.names and client.copy.is_complete)
     await shop.write({"a": {}})
@@ -169,9 +177,9 @@ async def test_a_watch_ends_when_it_holds_too_many(shop, begin, quota, code):
 
 @pytest.mark.parametrize("key", ["shop/items", "shop/items/a"])
 async def test_a_commit_wakes_the_feed_that_watches_it_with_no_poll(shop, backend, key):
-    feed, watcher = ChangeFeed(backend.store, backend.signals, poll_seconds=3600), Recorder()
+    feed, watcher = ChangeFeed(backend.store, backend.signals, AudienceLimits(), poll_seconds=3600), Recorder()
     async with repeating(feed.follow, 0.1):
-        await feed.add(watcher, [key])
+        await feed.add(watcher, key)
         for count in (1, 2, 3):
             await shop.write({"a": {"n": count}})
             await until(lambda count=count: len(watcher.updates) == count)
@@ -180,10 +188,10 @@ async def test_a_commit_wakes_the_feed_that_watches_it_with_no_poll(shop, backen
 
 async def test_a_change_is_encoded_once_however_many_watch_it(shop, feed):
     first, second = Recorder(), Recorder()
-    await feed.add(first, ["shop/items"])
-    await feed.add(second, ["shop/items/a"])
+    await feed.add(first, "shop/items")
+    await feed.add(second, "shop/items/a")
     await shop.write({"a": {}})
-    await feed.catch_up()
+    await feed.catch_up("shop/items", "shop/items/a")
     assert first.updates[0].set_suffix is second.updates[0].set_suffix
 
 
@@ -202,14 +210,14 @@ async def test_other_calls_get_turns_while_many_documents_are_removed(shop, begi
 
 
 async def test_a_feed_that_is_behind_skips_versions_but_none_of_a_lookup(shop, backend):
-    feed = ChangeFeed(backend.store, backend.signals, skip_after_seconds=0)
+    feed = ChangeFeed(backend.store, backend.signals, AudienceLimits(slow_round_seconds=0))
     watching, looking_up = Recorder(), Recorder()
-    await feed.add(watching, ["shop/items"])
-    await feed.add(looking_up, [], ["shop/items/a"])
+    await feed.add(watching, "shop/items")
+    await feed.add(looking_up, "shop/others", ["shop/items/a"])
     for count in (1, 2, 3):
         await shop.write({"a": {"n": count}})
     async with repeating(feed.follow, 0.1):
-        await feed.catch_up()
+        await feed.catch_up("shop/items", "shop/others")
     assert [update.document.value_of("n") for update in watching.updates] == [3]
     assert [update.document.value_of("n") for update in looking_up.updates] == [1, 2, 3]
 
@@ -228,7 +236,7 @@ async def test_what_a_window_reads_follows_its_limit(shop, store, feed, quota, l
     for writes, most_rows in (({"d300": {"n": 200}, "d301": None}, 0), ({"d0": None}, 20)):
         shop.store.rows_read = 0
         await shop.write(writes)
-        await feed.catch_up()
+        await feed.catch_up("shop/items", "shop/items/a")
         await window.flush()
         assert shop.store.rows_read <= most_rows
     assert client.names == {"d1", "d2", "d3", "d4", "d5"}

@@ -128,3 +128,11 @@ def test_the_rules_decide_what_is_shown_also_after_a_reload(server):
         assert {next_change(socket)[1:] for _ in range(2)} == {("SET", "/people/a"), ("REMOVED", "/people/b")}
         assert server.reload(others, open_project("ruled-watches", accessDefinitions=[]))
         assert socket.receive()["errorCode"] == "ACCESS_DENIED"
+
+
+def test_frames_that_are_written_together_arrive_whole_and_in_order(socket, writer):
+    sizes = [0, 200, 70_000, 1, 65_000, 300]
+    watch(socket, "/gathered")
+    writes = [{"put": {"path": f"/gathered/d{size}", "data": {"text": "x" * size}}} for size in sizes]
+    writer.call("rbs.core.request.WRITE_BATCH", {"writes": writes})
+    assert [len(socket.receive()["document"]["data"]["text"]) for _ in sizes] == sizes

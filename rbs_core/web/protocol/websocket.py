@@ -8,6 +8,7 @@ import asyncio
 import logging
 import resource
 import time
+from functools import lru_cache
 from typing import cast
 
 from websockets.frames import Frame, Opcode
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 # A flood of tiny frames is noticed after one slice, and the rest is never parsed.
 _SLICE_BYTES = 4096
+_GATHERED_BYTES = 64 << 10
 _MESSAGE_PARTS = (Opcode.TEXT, Opcode.BINARY, Opcode.CONT)
 
 
@@ -69,6 +71,9 @@ class WebSocket(asyncio.Protocol):
         self._frames = Protocol(Side.SERVER, state=State.OPEN, max_size=self.limits.max_message_bytes)
         self._message = bytearray()
         self._is_open = True
+        self._gathering = _Gathering(self)
+        # Frames that have yet to be written.
+        self._outgoing = bytearray()
         self._drained: asyncio.Event | None = None
         self._unsent_bytes = 0
         self._heard_at = time.monotonic()
@@ -81,16 +86,21 @@ class WebSocket(asyncio.Protocol):
         return self._drained is not None
 
     def send(self, text: bytes) -> None:
-        if not self._is_open or self._frames.state is not State.OPEN:
+        if not self._is_open:
             return
-        if self._drained and self._unsent_bytes + len(text) > self.limits.max_unsent_bytes:
+        if self._drained and self._unsent_bytes + len(self._outgoing) + len(text) > self.limits.max_unsent_bytes:
             self.close(Close.TRY_AGAIN, "the reader fell too far behind")
         elif self._drained and self._others.unsent_bytes > self._others.limits.max_unsent_bytes:
             self._transport.abort()
             self._end()
-        else:
-            self._frames.send_text(text)
-            self._flush()
+        elif self._frames.state is State.OPEN:
+            self._outgoing += _text_header(len(text))
+            self._outgoing += text
+            if not self._gathering.is_on or len(self._outgoing) >= _GATHERED_BYTES:
+                self.flush()
+
+    def gathering(self) -> "_Gathering":
+        return self._gathering
 
     async def drain(self) -> None:
         if self._drained and self._is_open:
@@ -99,7 +109,7 @@ class WebSocket(asyncio.Protocol):
     def close(self, code: Close, reason: str) -> None:
         if self._is_open:
             self._frames.fail(code, reason)
-            self._flush()
+            self.flush()
 
     def data_received(self, data: bytes) -> None:
         now, rate = time.monotonic(), self.limits.frames_per_second
@@ -113,7 +123,7 @@ class WebSocket(asyncio.Protocol):
             self._frames.receive_data(data[start : start + step])
             for frame in self._frames.events_received():
                 self._take(cast(Frame, frame))
-            self._flush()
+            self.flush()
 
     def pause_writing(self) -> None:
         self._drained = self._drained or asyncio.Event()
@@ -146,8 +156,13 @@ class WebSocket(asyncio.Protocol):
                 logger.exception("A socket's frame could not be handled.")
                 self.close(Close.SILENT, "the server failed")
 
-    def _flush(self) -> None:
-        for data in self._frames.data_to_send():
+    def flush(self) -> None:
+        """Writes the messages, and then the control frames."""
+        pieces: list[bytes | bytearray] = [*self._frames.data_to_send()]
+        if self._outgoing:
+            pieces.insert(0, self._outgoing)
+            self._outgoing = bytearray()
+        for data in pieces:
             if self._transport.is_closing():
                 break
             if data:
@@ -177,7 +192,7 @@ class WebSocket(asyncio.Protocol):
         self._timer = asyncio.get_running_loop().call_later(wait + 0.01, self._check_silence)
         if is_quiet:
             self._frames.send_ping(b"")
-            self._flush()
+            self.flush()
 
     def _end(self) -> None:
         if not self._is_open:
@@ -189,3 +204,27 @@ class WebSocket(asyncio.Protocol):
         if self._drained:
             self._drained.set()
         self._session.closed()
+
+
+class _Gathering:
+    """While it is entered, a socket keeps its messages for one write."""
+
+    __slots__ = ("_socket", "is_on")
+
+    def __init__(self, socket: WebSocket) -> None:
+        self.is_on = False
+        self._socket = socket
+
+    def __enter__(self) -> None:
+        self.is_on = True
+
+    def __exit__(self, *_: object) -> None:
+        self.is_on = False
+        self._socket.flush()
+
+
+@lru_cache(maxsize=1024)
+def _text_header(length: int) -> bytes:
+    """What precedes a text message of this length. Making a whole frame for each would cost more than all else."""
+    frame = Frame(Opcode.TEXT, bytes(length)).serialize(mask=False)
+    return frame[: len(frame) - length]
