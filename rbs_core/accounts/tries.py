@@ -13,7 +13,7 @@ from msgspec import Struct
 from rbs_core.accounts.records import Account
 from rbs_core.gateway.core import Core
 from rbs_core.model import clock
-from rbs_core.model.addresses import is_within, source_of
+from rbs_core.model.addresses import source_of
 from rbs_core.model.errors import RateLimited
 from rbs_core.project.call import Call
 from rbs_core.storage.tables import Table
@@ -144,7 +144,7 @@ def _daily(call: Call, subject: tuple[str, ...], account: Account | None, most: 
 
 def _of_source(call: Call, kind: str, most: int) -> list[Allowance]:
     address = call.request.source_ip
-    if is_within(address, call.project.unlimited_networks):
+    if address in call.project.unlimited_networks:
         return []
     key = TRY_COUNTS.key(call.project.id, "source", kind, source_of(address))
     return [Allowance(key, most, _HOUR, f"{kind} from one source address in an hour")]

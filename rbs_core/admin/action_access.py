@@ -51,10 +51,8 @@ async def describe_action(core: Core, call: Call, payload: DescribeAction) -> Ac
 def _rate_limit(project: Project, asked: Action) -> dict[str, Any] | None:
     # The outline hides parameters' values.
     shown: list[dict[str, Any]] = project.outline["rateLimit"]["rateLimitOptions"]
-    for position, limit in enumerate(project.limits):
-        if limit.actions.match(asked.name):
-            return shown[position]
-    return None
+    limit = project.limits.first(asked.name)
+    return shown[limit.position] if limit else None
 
 
 def _roles(project: Project, asked: Action, needs: Needs) -> list[str]:

@@ -2,7 +2,7 @@
 
 import math
 
-from rbs_core.model.addresses import is_within, source_of
+from rbs_core.model.addresses import source_of
 from rbs_core.model.errors import RateLimited
 from rbs_core.project.call import Call
 from rbs_core.project.project import Limit
@@ -28,13 +28,10 @@ class RateLimits:
 
 
 def _limit_of(call: Call) -> Limit | None:
-    networks = call.project.unlimited_networks
-    if call.caller.is_admin or (networks and is_within(call.request.source_ip, networks)):
+    project = call.project
+    if call.caller.is_admin or not project.limits or call.request.source_ip in project.unlimited_networks:
         return None
-    for limit in call.project.limits:
-        if limit.actions.match(call.action.name):
-            return limit
-    return None
+    return project.limits.first(call.action.name)
 
 
 def _subject(call: Call, limit: Limit) -> str:

@@ -7,8 +7,8 @@ for row in await core.store.scan(group, builder.after, builder.limit + 1):
 return builder.page(builder.items)
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import attrgetter
@@ -38,11 +38,6 @@ class Entry(Protocol):
 
 
 E = TypeVar("E", bound=Entry)
-
-
-def count_within(entries: Iterable[Entry], max_bytes: int) -> int:
-    """How many of the first entries fit into so many bytes."""
-    return bisect_right(list(accumulate(map(attrgetter("size"), entries))), max_bytes)
 
 
 class Page(TypedDict, Generic[T]):
@@ -98,7 +93,7 @@ class PageBuilder(Generic[T]):
         `item` is None for an entry that was examined and is left out. A full page ends only at the next item to show,
         so that the last page is known to be the last.
         """
-        is_full = len(self.items) == self.limit or (self.items and self._bytes + size > self._limits.max_bytes)
+        is_full = self._is_too_much(len(self.items) + 1, self._bytes + size)
         if self._examined == self._limits.max_examined or (item is not None and is_full):
             self._has_more = True
             return False
@@ -111,7 +106,8 @@ class PageBuilder(Generic[T]):
 
     def take_all(self, entries: Sequence[E]) -> Sequence[E]:
         """In place of `take`: gives those that fit. If the listing goes on, there must be one more than fit."""
-        count = min(max(count_within(entries, self._limits.max_bytes), 1), self.limit)
+        totals = list(accumulate(map(attrgetter("size"), entries)))
+        count = bisect_left(range(len(entries)), True, key=lambda last: self._is_too_much(last + 1, totals[last]))
         if count < len(entries):
             self._has_more, self._last_position = True, entries[count - 1].position
         return entries[:count]
@@ -120,3 +116,6 @@ class PageBuilder(Generic[T]):
         """The response, whose `data` is `items` or is made from them. Padding hides the length of the last position."""
         token = self._tokens.seal(self._last_position, self._listing, token_padded_to) if self._has_more else None
         return {"data": data, "_paginationToken": token}
+
+    def _is_too_much(self, items: int, size: int) -> bool:
+        return items > self.limit or (items > 1 and size > self._limits.max_bytes)

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
@@ -21,6 +22,23 @@ def source_of(text: str) -> str:
     """What counts as one sender. For IPv6 that is the /64, as one host may choose any address within it."""
     address = parse_address(text)
     return str(IPv6Network((int(address), 64), strict=False) if address.version == 6 else address)
+
+
+class Networks:
+    """Any number of networks, among which an address is found with one look for each size of network."""
+
+    def __init__(self, networks: Iterable[Network]) -> None:
+        # The first address of each, by its IP version and its mask.
+        self._starts: dict[tuple[int, int], set[int]] = defaultdict(set)
+        for network in networks:
+            self._starts[network.version, int(network.netmask)].add(int(network.network_address))
+
+    def __contains__(self, text: str) -> bool:
+        for (version, mask), starts in self._starts.items():
+            address = parse_address(text)
+            if address.version == version and int(address) & mask in starts:
+                return True
+        return False
 
 
 def is_within(address: str, networks: Iterable[Network]) -> bool:

@@ -58,10 +58,6 @@ class PathPattern:
             return False
         return all(position >= len(names) or names[position] in (None, literal) for position, literal in self.literals)
 
-    def covers(self, names: Sequence[str]) -> bool:
-        """Whether the path matches, or lies beneath one that does."""
-        return self.matches(names[: self.length]) is True
-
     def _document_lengths(self) -> set[int]:
         longest = self.length if self.rest is None else 2 * MAX_PAIRS
         return {length for length in range(2, longest + 1, 2) if length >= self.length}

@@ -9,14 +9,15 @@ import msgspec
 from rbs_core.config.errors import Place, Report
 from rbs_core.config.folder import Folder, parse_folder
 from rbs_core.config.outline import template_outline
-from rbs_core.config.template import RateLimitOption, Template
+from rbs_core.config.template import Index, Template
 from rbs_core.model.action import parse_action
-from rbs_core.model.action_patterns import ActionPatterns
+from rbs_core.model.action_patterns import ActionIndex, ActionPatterns
+from rbs_core.model.addresses import Networks
 from rbs_core.model.document import META_FIELDS, RESERVED_KEYS, Patch
 from rbs_core.model.errors import CallError, Refusal
 from rbs_core.model.jsontext import check_nesting
 from rbs_core.model.path import Path, document_path
-from rbs_core.model.settings import Network
+from rbs_core.model.path_index import PathIndex
 from rbs_core.project.access_rules.definitions import compile_access
 from rbs_core.project.accounts import check_accounts
 from rbs_core.project.core_names import CoreNames, check_sent_action
@@ -60,7 +61,7 @@ def _compile_project(
     template: Template, manifests: Mapping[str, CompiledManifest], names: CoreNames, place: Place
 ) -> Project:
     _check_subscriptions(template, manifests, place.at("subscriptions"))
-    _check_indexes(template, place.at("indexes"))
+    indexes = _indexes(template, place.at("indexes"))
     document_schemas = DocumentSchemas(template.document_schemas, place.at("documentSchemas"))
     check_identity_providers(template, place.at("identityProviders"))
     check_accounts(template, place.at("accounts"))
@@ -71,13 +72,15 @@ def _compile_project(
         id=template.project_id,
         template=template,
         roles=compile_roles(template, manifests, names, place),
+        received_by_roles=ActionPatterns(pattern for role in template.roles for pattern in role.permissions.receives),
         services=services,
         absent_services=compile_absent_services(template, manifests),
         access=compile_access(template.access_definitions, place.at("accessDefinitions")),
         document_schemas=document_schemas,
         files=compile_file_policies(template.files, place.at("files")),
+        indexes=indexes,
         seeds=_seeds(template, document_schemas, place.at("documents")),
-        limits=[_limit(template, option) for option in template.rate_limit.rate_limit_options],
+        limits=ActionIndex(_limits(template)),
         unlimited_networks=_networks(template.rate_limit.white_list, place.at("rateLimit", "whiteList")),
         log_policy=LogPolicy(template, place),
         outline=template_outline(template, place),
@@ -127,19 +130,20 @@ def _seeds(template: Template, schemas: DocumentSchemas, place: Place) -> list[t
     return list(seeds.items())
 
 
-def _limit(template: Template, option: RateLimitOption) -> Limit:
-    name = f"{template.project_id}/{option.action}/{option.duration}/{option.by}"
-    return Limit(ActionPatterns([option.action]), option, name)
+def _limits(template: Template) -> Iterator[tuple[str, Limit]]:
+    for position, option in enumerate(template.rate_limit.rate_limit_options):
+        name = f"{template.project_id}/{option.action}/{option.duration}/{option.by}"
+        yield option.action, Limit(position, option, name)
 
 
-def _networks(entries: list[str], place: Place) -> list[Network]:
+def _networks(entries: list[str], place: Place) -> Networks:
     networks = []
     for entry, at in placed(entries, place):
         try:
             networks.append(ip_network(entry, strict=False))
         except ValueError:
             at.error(f'"{entry}" is neither an address nor a network such as 10.1.0.0/16')
-    return networks
+    return Networks(networks)
 
 
 def _process_inputs(template: Template, place: Place) -> dict[str, Schema]:
@@ -158,7 +162,8 @@ def _check_subscriptions(template: Template, manifests: Mapping[str, CompiledMan
         check_service_reference(subscription.subscriber_id, template, manifests, at.at("subscriberId"))
 
 
-def _check_indexes(template: Template, place: Place) -> None:
+def _indexes(template: Template, place: Place) -> PathIndex[Index]:
+    entries = []
     searched: dict[object, list[str]] = {}
     for index, at in placed(template.indexes, place):
         pattern = compile_path(index.collection, at.at("collection"))
@@ -172,6 +177,9 @@ def _check_indexes(template: Template, place: Place) -> None:
             same = searched.setdefault((pattern.length, pattern.literals), index.search)
             if same != index.search:
                 at.at("search").error("differs from an earlier entry's for these collections; list the fields in one")
+        if pattern:
+            entries.append((pattern, index))
+    return PathIndex(entries)
 
 
 def _check_indexed_fields(fields: list[str], place: Place) -> None:

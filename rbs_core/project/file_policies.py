@@ -1,7 +1,6 @@
 """Compiles a template's `files`: where uploads may go, and how large and of which types they may be."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec import UNSET
@@ -10,6 +9,7 @@ from rbs_core.config.errors import Place
 from rbs_core.config.template import FilePath
 from rbs_core.model.media_types import is_media_range, matches_range
 from rbs_core.model.path import Path
+from rbs_core.model.path_index import PathIndex
 from rbs_core.model.path_patterns import PathPattern
 from rbs_core.project.paths import MATCHES_NO_DOCUMENT, compile_path
 
@@ -33,12 +33,12 @@ class FilePolicy:
         return self.types is None or any(matches_range(media_type, each) for each in self.types)
 
 
-def policy_for(policies: Sequence[FilePolicy], path: Path) -> FilePolicy | None:
+def policy_for(policies: PathIndex[FilePolicy], path: Path) -> FilePolicy | None:
     """The first entry that matches a document."""
-    return next((policy for policy in policies if policy.path.matches(path.names)), None)
+    return next(iter(policies.matching(path.names)), None)
 
 
-def compile_file_policies(written: list[FilePath], place: Place) -> list[FilePolicy]:
+def compile_file_policies(written: list[FilePath], place: Place) -> PathIndex[FilePolicy]:
     """Compiles the template's `files`, and reports their errors at `place`."""
     policies: list[FilePolicy] = []
     for position, entry in enumerate(written):
@@ -53,13 +53,13 @@ def compile_file_policies(written: list[FilePath], place: Place) -> list[FilePol
         elif any(_includes(earlier.path, path) for earlier in policies):
             at.at("path").error("is never used, as an earlier entry matches all of its documents; put this one first")
         policies.append(FilePolicy(path, entry.max_bytes, types, thumbnails))
-    return policies
+    return PathIndex((policy.path, policy) for policy in policies)
 
 
 def _includes(wide: PathPattern, narrow: PathPattern) -> bool:
     if wide.rest is None and (narrow.rest is not None or narrow.length != wide.length):
         return False
-    return wide.length <= narrow.length and set(wide.literals) <= set(narrow.literals)
+    return wide.length <= narrow.length and all(literal in narrow.literals for literal in wide.literals)
 
 
 def _types(types: list[str], place: Place) -> tuple[str, ...]:

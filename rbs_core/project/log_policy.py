@@ -17,6 +17,7 @@ from rbs_core.rules.call_fields import whole_context
 from rbs_core.rules.conditions import Rule
 from rbs_core.rules.context import RuleContext, RuleInput
 from rbs_core.rules.fields import Scope
+from rbs_core.rules.rule_index import RuleIndex
 
 MAX_LOGGED_BYTES = 4096
 # Searching a payload keeps other calls waiting, so one with more values than this is not shown at all.
@@ -53,7 +54,7 @@ class LogPolicy:
             (compile_query(mask.query, place.at("logMasks", position, "query")), mask)
             for position, mask in enumerate(template.log_masks)
         ]
-        self._mappings = [
+        mappings = [
             _Mapping(
                 entry.key,
                 compile_query(entry.query, place.at("logMapping", position, "query")),
@@ -61,11 +62,13 @@ class LogPolicy:
             )
             for position, entry in enumerate(template.log_mapping)
         ]
-        self.shows_anything = self._shows_payloads or bool(self._mappings)
+        self._mappings = RuleIndex((mapping.rule.requirements, mapping) for mapping in mappings)
+        self.shows_anything = self._shows_payloads or bool(mappings)
 
     def shown(self, call: LoggedCall) -> tuple[Any, Any]:
         """A line's `request` and `mapped`, each UNSET if it has none."""
-        mappings = [mapping for mapping in self._mappings if mapping.rule.evaluate(RuleContext(call, ()))]
+        context = RuleContext(call, ())
+        mappings = [mapping for mapping in self._mappings.candidates(context) if mapping.rule.evaluate(context)]
         if not mappings and not self._shows_payloads:
             return UNSET, UNSET
         if _has_many_values(call.payload):

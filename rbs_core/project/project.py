@@ -5,11 +5,12 @@ from typing import Any
 
 from rbs_core.config.errors import Place
 from rbs_core.config.manifest import Manifest
-from rbs_core.config.template import RateLimitOption, RuleTest, Template
-from rbs_core.model.action_patterns import ActionPatterns
+from rbs_core.config.template import Index, RateLimitOption, RuleTest, Template
+from rbs_core.model.action_patterns import ActionIndex, ActionPatterns
+from rbs_core.model.addresses import Networks
 from rbs_core.model.document import Patch
 from rbs_core.model.path import Path
-from rbs_core.model.settings import Network
+from rbs_core.model.path_index import PathIndex
 from rbs_core.project.file_policies import FilePolicy
 from rbs_core.project.json_schema.validator import DocumentSchemas, Schema
 from rbs_core.project.log_policy import LogPolicy
@@ -31,7 +32,8 @@ class Role:
 class Limit:
     """One of a project's rate limits."""
 
-    actions: ActionPatterns
+    # Its place in rateLimitOptions.
+    position: int
     option: RateLimitOption
     # Names its counters. It follows the option's content, so that a reload keeps the windows of what is unchanged.
     name: str
@@ -44,15 +46,17 @@ class Project:
     id: str
     template: Template = field(repr=False)
     roles: dict[str, Role]
+    received_by_roles: ActionPatterns
     services: dict[str, Service]
     # Those with a manifest that are not installed. One that was installed before still gets what it is owed.
     absent_services: dict[str, Service]
     access: Access
     document_schemas: DocumentSchemas
-    files: list[FilePolicy]
+    files: PathIndex[FilePolicy]
+    indexes: PathIndex[Index]
     seeds: list[tuple[Path, Patch]]
-    limits: list[Limit]
-    unlimited_networks: list[Network]
+    limits: ActionIndex[Limit]
+    unlimited_networks: Networks
     log_policy: LogPolicy
     process_inputs: dict[str, Schema]
     # What the console may show.

@@ -1,12 +1,13 @@
 """The access definitions of a project. What none of them grants is denied."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from rbs_core.model.path_index import PathIndex
 from rbs_core.model.path_patterns import Names
 from rbs_core.rules.context import FILE_KEY, NO_DOCUMENT, Data, RuleContext, RuleInput
 from rbs_core.rules.decisions import UNDECIDED, Decision, some
-from rbs_core.rules.definitions import OPERATIONS, PUTS, Definition, Operation
+from rbs_core.rules.definitions import OPERATIONS, PUTS, CompiledPathRule, Definition, DefinitionIndex, Operation
 from rbs_core.rules.operators import MISSING
 
 
@@ -17,13 +18,17 @@ class Access:
         self.definitions: dict[Operation, list[Definition]] = {
             operation: [each[operation] for each in compiled if operation in each] for operation in OPERATIONS
         }
-        self._granting = {
-            name: [each for each in listed if each.may_grant] for name, listed in self.definitions.items()
-        }
-        self._overriding = {
-            name: [each for each in listed if each.overriding] for name, listed in self.definitions.items()
-        }
-        self._with_fields = [each for operation in PUTS for each in self.definitions[operation] if each.has_fields]
+        self.granting: dict[Operation, DefinitionIndex] = {}
+        self._overriding: dict[Operation, DefinitionIndex] = {}
+        self._with_lookups: dict[Operation, PathIndex[Definition]] = {}
+        self._reading_old: dict[Operation, PathIndex[Definition]] = {}
+        for name, listed in self.definitions.items():
+            self.granting[name] = DefinitionIndex([each for each in listed if each.may_grant], _granting_rules)
+            self._overriding[name] = DefinitionIndex([each for each in listed if each.overriding], _overriding_rules)
+            self._with_lookups[name] = _by_path(each for each in listed if each.lookups)
+            self._reading_old[name] = _by_path(each for each in listed if each.reads_old)
+        self._overriding_delete = _by_path(self._overriding["delete"].definitions)
+        self._with_fields = _by_path(each for name in PUTS for each in self.definitions[name] if each.has_fields)
         self._upward_lookups = {
             lookup: each.path
             for listed in self.definitions.values()
@@ -44,7 +49,7 @@ class Access:
         if context.call.caller.is_admin:
             return True
         granted: Decision = False
-        for definition in self._granting[operation]:
+        for definition in self.granting[operation].candidates(context):
             matches = definition.path.matches(context.names)
             if matches is False or (definition.follows_delete and self.delete_may_be_overridden(context)):
                 continue
@@ -54,9 +59,9 @@ class Access:
                 break
             if grants is not False:
                 granted = UNDECIDED
-        if granted is False or not self._overriding[operation]:
+        if granted is False or not self._overriding[operation].definitions:
             return granted
-        overridden = some(each.overrides(context) for each in self._overriding[operation])
+        overridden = some(each.overrides(context) for each in self._overriding[operation].candidates(context))
         if overridden is UNDECIDED:
             return UNDECIDED
         return False if overridden else granted
@@ -68,8 +73,7 @@ class Access:
         """
         return any(
             each.scope.reads_document or each.rule.evaluate(context) is not False
-            for definition in self._overriding["delete"]
-            if definition.path.matches(context.names) is not False
+            for definition in self._overriding_delete.matching(context.names)
             for each in definition.overriding
         )
 
@@ -77,18 +81,17 @@ class Access:
         """The paths of the documents that an evaluation may read, and UNKNOWN if one depends on an unknown name."""
         return {
             lookup.locate(context)
-            for definition in self.definitions[operation]
-            if definition.lookups and definition.path.matches(context.names) is not False
+            for definition in self._with_lookups[operation].matching(context.names)
             for lookup in definition.lookups.values()
         } - {MISSING}
 
     def reads_old(self, operation: Operation, names: Names) -> bool:
         """Whether a rule for this operation and path may read the stored document."""
-        return any(each.reads_old and each.path.matches(names) is not False for each in self.definitions[operation])
+        return bool(self._reading_old[operation].matching(names))
 
     def has_fields(self, names: Names) -> bool:
         """Whether a rule for this path is limited to `fields`. Then a put also needs the lookups of read."""
-        return any(each.path.matches(names) for each in self._with_fields)
+        return any(each.path.matches(names) for each in self._with_fields.matching(names))
 
     def context_of_put(
         self,
@@ -116,3 +119,16 @@ class Access:
         return any(
             lookup.may_find(names) and path.reaches_beneath(names) for lookup, path in self._upward_lookups.items()
         )
+
+
+def _by_path(definitions: Iterable[Definition]) -> PathIndex[Definition]:
+    """Definitions, to be found by a document's path."""
+    return PathIndex((each.path, each) for each in definitions)
+
+
+def _granting_rules(definition: Definition) -> list[CompiledPathRule]:
+    return [each for each in definition.path_rules if each.grants]
+
+
+def _overriding_rules(definition: Definition) -> list[CompiledPathRule]:
+    return definition.overriding

@@ -1,13 +1,14 @@
 """The tree of conditions that a list of rules becomes. The same tree enforces and explains."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rbs_core.rules.context import UNKNOWN, RuleContext
 from rbs_core.rules.decisions import UNDECIDED, Decision, every, some
 from rbs_core.rules.fields import TIME, Reader
 from rbs_core.rules.operators import MISSING, Operator
+from rbs_core.rules.rule_index import FEW_RULES, Requirements, RuleIndex, required_by_all, required_by_any
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -22,6 +23,7 @@ class Condition:
     read: Reader
     read_operand: Reader
     operator: Operator
+    requirements: Requirements
     for_every_item: bool = False
     or_missing: bool = False
     # Its field is a document's, where a list is one value and a missing field satisfies only EX: false.
@@ -95,10 +97,24 @@ class Combination:
 
     rules: list["Rule"]
     needs_all: bool
+    _index: RuleIndex["Rule"] | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        if not self.needs_all and len(self.rules) > FEW_RULES:
+            object.__setattr__(self, "_index", RuleIndex((rule.requirements, rule) for rule in self.rules))
+
+    @property
+    def requirements(self) -> Requirements:
+        """The values of fields without which it fails."""
+        return (required_by_all if self.needs_all else required_by_any)([rule.requirements for rule in self.rules])
+
+    def candidates(self, context: RuleContext) -> list["Rule"]:
+        """Its rules, without some that cannot change the outcome."""
+        return self._index.candidates(context) if self._index else self.rules
 
     def evaluate(self, context: RuleContext) -> Decision:
         """Whether it holds, in three-valued logic."""
-        return (every if self.needs_all else some)(rule.evaluate(context) for rule in self.rules)
+        return (every if self.needs_all else some)(rule.evaluate(context) for rule in self.candidates(context))
 
     def deciding(self, grants: bool) -> "Combination":
         """The same rule, for an operation that it grants or denies. Where a value is absent, the two differ."""

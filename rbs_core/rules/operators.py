@@ -26,6 +26,17 @@ _JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 Test = Callable[[Any, Any], bool]
 
 
+class LongList(list[Any]):
+    """The operand of an IN or NIN that is written out, in which a text is found without a search."""
+
+    def __init__(self, items: list[Any]) -> None:
+        super().__init__(items)
+        self._texts = frozenset(item for item in items if isinstance(item, str))
+
+    def __contains__(self, value: object) -> bool:
+        return value in self._texts if isinstance(value, str) else super().__contains__(value)
+
+
 def equal(left: Any, right: Any) -> bool:
     """Whether two JSON values are the same. Unlike Python's ==, it tells 1 from true, at any depth."""
     if TYPE_NAMES.get(type(left)) != TYPE_NAMES.get(type(right)):

@@ -131,7 +131,7 @@ def is_for_a_user(call: Call) -> bool:
     """Whether an event also goes to the live sockets of its relatedUserId."""
     if not call.request.related_user_id:
         return False
-    return any(role.receives.match(call.action.name) for role in call.project.roles.values())
+    return call.project.received_by_roles.match(call.action.name)
 
 
 def _validate(call: Call, receivers: list[Service]) -> None:

@@ -3,10 +3,14 @@
 A subscriber has one cursor, however many paths it subscribes to, so that a change beneath two of them arrives once.
 """
 
+import dataclasses
+from functools import cached_property, lru_cache
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from rbs_core.model.path import split_names
+from rbs_core.model.path_index import PathIndex
 from rbs_core.model.path_patterns import parse_path_pattern
 from rbs_core.project.project import Project
 from rbs_core.storage.interfaces import Store
@@ -20,7 +24,7 @@ _MAX_CURSORS = 100_000
 _NEVER = 2**63
 
 
-class Cursor(Struct, frozen=True):
+class Cursor(Struct, frozen=True, dict=True):
     """One subscriber's place in the change log."""
 
     project_id: str
@@ -41,10 +45,12 @@ class Cursor(Struct, frozen=True):
         A new path that replays the log repeats changes that an older path has already sent. Otherwise the last change
         that the subscriber gets would not be the document's latest.
         """
-        return any(
-            passed < position <= self.ends.get(path, _NEVER) and parse_path_pattern(path).covers(names)
-            for path, passed in self.positions.items()
-        )
+        paths = self._paths.matching(names)
+        return any(self.positions[path] < position <= self.ends.get(path, _NEVER) for path in paths)
+
+    @cached_property
+    def _paths(self) -> PathIndex[str]:
+        return _index_of(tuple(self.positions))
 
     def moved_to(self, position: int) -> "Cursor":
         """The cursor after reading up to `position`, without the paths that have reached their end."""
@@ -105,6 +111,12 @@ async def place_cursors(store: Store, project: Project) -> None:
 
     if subscribers:
         await store.commit([CURSORS.key(project.id, service_id) for service_id in subscribers], decide)
+
+
+@lru_cache(maxsize=1024)
+def _index_of(paths: tuple[str, ...]) -> PathIndex[str]:
+    """A subscription covers the documents that its path matches, and all beneath them."""
+    return PathIndex((dataclasses.replace(parse_path_pattern(path), rest="beneath"), path) for path in paths)
 
 
 def _canonical(path: str) -> str:

@@ -71,7 +71,7 @@ async def count_documents(core: Core, call: Call, payload: CountDocuments) -> Do
 
     run = await core.get(QueryRunner).start(call, query)
     totals, time_slice = Totals(summed_fields), TimeSlice()
-    async for documents in run.in_any_order(include_consumer_time=True):
+    async for documents in run.in_any_order():
         if not summed_fields and groups is None:
             totals.count += len(documents)
             continue

@@ -11,7 +11,7 @@ Every write loads its project's catalogue in its own transaction. So all process
 template each of them has.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import Literal
 
 from msgspec import Struct
@@ -19,7 +19,8 @@ from msgspec import Struct
 from rbs_core.documents.queries.entries import field_entries, word_entries
 from rbs_core.documents.queries.fields import Document, sort_reader_of
 from rbs_core.documents.queries.ordering import SEPARATOR
-from rbs_core.model.path_patterns import PathPattern, parse_path_pattern
+from rbs_core.model.path_index import PathIndex
+from rbs_core.model.path_patterns import Names, PathPattern, parse_path_pattern
 from rbs_core.storage.rows import Change, Row, project_id_in
 from rbs_core.storage.spans import INDEX_PREFIX
 from rbs_core.storage.tables import Table
@@ -87,8 +88,9 @@ CATALOGUES = Table(
     order=lambda catalogue: catalogue.project_id,
 )
 
-# Every write needs the catalogue, so neither its key nor its record is worked out each time.
-_decode = lru_cache(maxsize=256)(CATALOGUES.decode)
+# Every write needs the catalogue, so neither its key nor its record is worked out each time. This holds each project's
+# last one, and the indexes in it that are not dropped.
+_last_catalogues: dict[str, tuple[bytes, PathIndex[Index]]] = {}
 
 
 @cache
@@ -99,13 +101,23 @@ def catalogue_key(project_id: str) -> str:
 
 def indexes_in(catalogue: Row | None) -> tuple[Index, ...]:
     """The indexes in a catalogue's row, in whatever state."""
-    return _decode(catalogue).indexes if catalogue else ()
+    return CATALOGUES.decode(catalogue).indexes if catalogue else ()
+
+
+def indexes_matching(catalogue: Row | None, names: Names) -> list[Index]:
+    """The indexes that are not dropped, and that cover a collection or may do so."""
+    if catalogue is None:
+        return []
+    last = _last_catalogues.get(catalogue.key)
+    if last is None or last[0] != catalogue.data:
+        kept = PathIndex((index.pattern, index) for index in indexes_in(catalogue) if index.state != "dropped")
+        last = _last_catalogues[catalogue.key] = catalogue.data, kept
+    return last[1].matching(names)
 
 
 def indexes_of(catalogue: Row | None, collection_key: str) -> list[Index]:
     """The indexes that a collection's writes must keep up to date."""
-    names = collection_key.split("/")[1:]
-    return [index for index in indexes_in(catalogue) if index.state != "dropped" and index.pattern.matches(names)]
+    return indexes_matching(catalogue, collection_key.split("/")[1:])
 
 
 def update_entries(transaction: Transaction, change: Change) -> None:

@@ -59,20 +59,37 @@ class Planner:
         searched = query.search.fields if query.search else None
         self._search_index = next((index for index in indexes if index.is_search and index.fields == searched), None)
         self._routes = [self._routes_for(branch) for branch in branches]
+        self._choices = self._choose_routes()
 
     def plans(self, after: str | None) -> list[Plan]:
         """Plans that each find all results past a position, the likeliest to end soon first. None asks for no order."""
         if not self._branches or (self._query.search and not self._query.search.words):
             return [[]]
-        # Among equals they choose from opposite ends, so that both of two indexes that look as good are tried.
-        narrowest = self._choose(lambda routes: max(reversed(routes), key=_by_narrowness))
-        in_order = self._choose(lambda routes: max(routes, key=_by_order))
-        choices = [narrowest] if in_order == narrowest else [narrowest, in_order]
-        worthwhile = [routes for routes in choices if all(map(self._saves_work, routes))]
+        narrowest, worthwhile = self._choices
         plans = [self._plan(routes, after or "") for routes in worthwhile]
         if self._search_index:
             return search_plans(self._query, self._search_index, after) + plans
         return plans or [self._plan(narrowest, after or "")]
+
+    @property
+    def may_miss_a_move(self) -> bool:
+        """Whether a write can take a document that goes on matching, and keeps its position, past a plan's walks."""
+        if self._search_index:
+            return True
+        narrowest, worthwhile = self._choices
+        return any(
+            route.index and (len(routes) > 1 or _walk_count([route]) > 1 or _is_unsorted_range(route))
+            for routes in worthwhile or [narrowest]
+            for route in routes
+        )
+
+    def _choose_routes(self) -> tuple[list[Route], list[list[Route]]]:
+        """The routes that narrow most, and those choices of routes that save work."""
+        # Among equals they choose from opposite ends, so that both of two indexes that look as good are tried.
+        narrowest = self._choose(lambda routes: max(reversed(routes), key=_by_narrowness))
+        in_order = self._choose(lambda routes: max(routes, key=_by_order))
+        choices = [narrowest] if in_order == narrowest else [narrowest, in_order]
+        return narrowest, [routes for routes in choices if all(map(self._saves_work, routes))]
 
     def unserved_branch(self) -> Branch | None:
         """A branch for which the query has to scan or to sort, if there is one."""
@@ -162,7 +179,7 @@ class Planner:
         walks: list[Walk] = []
         for choices in product(*map(branch.choices, fixed)):
             prefix = "".join(choice.index_code + SEPARATOR for choice in choices)
-            if self._order is None or (rest and not route.sorted_keys):
+            if self._order is None or _is_unsorted_range(route):
                 low, high = bounds or ("", END)
                 walks.append(RangeWalk("", source, prefix + low, prefix + high))
                 continue
@@ -173,6 +190,10 @@ class Planner:
             part = Part(source, prefix, "", keys, self._order.newest_first)
             walks += part.walks(after.split(SEPARATOR) if after else (), bounds)
         return walks
+
+
+def _is_unsorted_range(route: Route) -> bool:
+    return route.index is not None and len(route.index.fields) > route.fixed_count and not route.sorted_keys
 
 
 def _by_narrowness(route: Route) -> tuple[int, bool, int]:

@@ -1,8 +1,9 @@
 """The state of a running query: how far each plan has come, and the best documents so far."""
 
 import heapq
+from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import count
+from itertools import accumulate, count
 from operator import attrgetter
 
 from msgspec import Struct
@@ -11,7 +12,6 @@ from rbs_core.documents.queries.copies import Reader
 from rbs_core.documents.queries.fields import Document
 from rbs_core.documents.queries.ordering import END
 from rbs_core.documents.queries.walks import Walk
-from rbs_core.gateway.paging import count_within
 from rbs_core.storage.rows import Row
 from rbs_core.storage.spans import MAX_CHUNK_BYTES
 
@@ -97,5 +97,5 @@ class FirstMatches:
     def _room_by_size(self) -> int:
         if self._max_bytes is None:
             return self._count
-        fitting = count_within(self.matches, self._max_bytes)
+        fitting = bisect_right(list(accumulate(map(attrgetter("size"), self.matches))), self._max_bytes)
         return self._count if fitting == len(self.matches) else max(fitting + 1, 2)

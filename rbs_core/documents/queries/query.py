@@ -52,7 +52,9 @@ def parse_query(
 ) -> Query:
     """Checks the parts of a query, also against what the template's indexes allow. Raises BadRequest."""
     collections = parse_collection_set(call.project.id, path)
-    entries = [entry for entry in call.project.template.indexes if collections.is_within(entry.collection)]
+    entries = [
+        each for each in call.project.indexes.matching(collections.names) if collections.is_within(each.collection)
+    ]
     if collections.is_across and not call.caller.is_admin and not any(entry.across for entry in entries):
         entry = {"collection": collections.pattern, "fields": ["createdAt"], "across": True}
         raise BadRequest(f"the template allows no query across these collections; {advice_to_add(entry)}")

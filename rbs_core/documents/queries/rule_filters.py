@@ -23,9 +23,9 @@ def filter_of_rules(access: Access, context: RuleContext) -> Expression:
     return AnyOf(
         [
             _required_by(path_rule.rule, definition.path, context)
-            for definition in access.definitions["read"]
+            for definition in access.granting["read"].candidates(context)
             if definition.path.matches(context.names) is not False
-            for path_rule in definition.path_rules
+            for path_rule in definition.path_rule_index.candidates(context)
             if path_rule.grants
         ]
     )
@@ -33,7 +33,7 @@ def filter_of_rules(access: Access, context: RuleContext) -> Expression:
 
 def _required_by(rule: rules.Rule, path: PathPattern, context: RuleContext) -> Expression:
     if isinstance(rule, rules.Combination):
-        parts = [_required_by(part, path, context) for part in rule.rules]
+        parts = [_required_by(part, path, context) for part in rule.candidates(context)]
         return AllOf(parts) if rule.needs_all else AnyOf(parts)
     # A watch outlasts the present.
     if rule.reads_time:

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing
 from operator import attrgetter
 
 from rbs_core.documents.guard import Guard, denied
@@ -10,16 +11,16 @@ from rbs_core.documents.queries.branches import branches_of
 from rbs_core.documents.queries.copies import CollectionCopies, Reader
 from rbs_core.documents.queries.fields import Document
 from rbs_core.documents.queries.filters import AllOf, Expression
-from rbs_core.documents.queries.indexes import Index, catalogue_key, indexes_in
+from rbs_core.documents.queries.indexes import Index, catalogue_key, indexes_matching
 from rbs_core.documents.queries.limits import QueryLimits
-from rbs_core.documents.queries.ordering import END, SEPARATOR, Order
+from rbs_core.documents.queries.moves import updated_since
+from rbs_core.documents.queries.ordering import END, Order
 from rbs_core.documents.queries.planner import Planner
 from rbs_core.documents.queries.progress import FirstMatches, Match, RunningPlan
 from rbs_core.documents.queries.query import Query, advice_to_add
 from rbs_core.documents.queries.recent import RecentDocuments
 from rbs_core.documents.queries.reports import QueryReport, fields_of, index_for
 from rbs_core.documents.queries.rule_filters import filter_of_rules
-from rbs_core.documents.queries.walks import RangeWalk, Walk
 from rbs_core.gateway.page_tokens import PageTokens
 from rbs_core.model.errors import NeedsOperator
 from rbs_core.model.path import Path
@@ -96,22 +97,17 @@ class QueryRun:
         max_bytes: it ends with the document whose data passes this, but gives at least two.
         trim: gives what is to be kept of a row, which is also what counts towards `max_bytes`.
         """
-        began, order = time.monotonic(), self._query.order
-        planner = await self._planner(order)
+        order = self._query.order
+        planner, best = await self._planner(order), FirstMatches(count, max_bytes)
         # One more row than is wanted shows that the last of those has no tie still to come.
         plans = [RunningPlan(walks, count + 1, self._limits.rows_in_a_chunk) for walks in planner.plans(after)]
-        best, reader = FirstMatches(count, max_bytes), self._reader()
-        try:
-            while all(plan.reached < best.cutoff for plan in plans):
-                self._check_time(began, planner, order)
-                rows = await min(plans, key=attrgetter("cost")).advance(reader)
+        async with aclosing(self._candidates(planner, plans, order, lambda: best.cutoff)) as chunks:
+            async for rows in chunks:
                 matches = await self._readable(await self._matches(rows, after, best.cutoff))
                 if trim:
                     matches = [match.trimmed_to(trim(match.document.row)) for match in matches]
                 if matches:
                     best.add(matches)
-        finally:
-            self._report(began, planner, order)
         return best.matches
 
     async def in_order(self, after: str = "") -> AsyncIterator[list[Match]]:
@@ -121,29 +117,39 @@ class QueryRun:
             yield matches
             after = matches[-1].position
 
-    async def in_any_order(self, *, include_consumer_time: bool = False) -> AsyncIterator[list[Document]]:
-        """All results, each once, in chunks. By default, the time limit leaves out what the caller spends on them."""
-        began, most = time.monotonic(), self._limits.rows_in_a_chunk
-        planner = await self._planner(None)
+    async def in_any_order(self) -> AsyncIterator[list[Document]]:
+        """All results, each once, in chunks. What the caller spends on them counts towards the time limit."""
+        planner, most = await self._planner(None), self._limits.rows_in_a_chunk
         choices = planner.plans(None)
         plans = [RunningPlan(walks, most, most) for walks in choices]
-        seen: set[str] | None = set() if _may_repeat(choices) else None
-        reader = self._reader()
-        try:
-            while all(plan.reached < END for plan in plans):
-                self._check_time(began, planner, None)
-                rows = await min(plans, key=attrgetter("cost")).advance(reader)
+        may_repeat = sum(map(len, choices)) > 1 or planner.may_miss_a_move
+        seen: set[str] | None = set() if may_repeat else None
+        async with aclosing(self._candidates(planner, plans, None, lambda: END)) as chunks:
+            async for rows in chunks:
                 if seen is not None:
                     rows = list({row.order: row for row in rows if row.order not in seen}.values())
                 matches = await self._readable(await self._matches(rows, None, END))
                 if seen is not None:
                     seen.update(match.document.row.order for match in matches)
                 if matches:
-                    paused_at = time.monotonic()
                     yield [match.document for match in matches]
-                    began += 0 if include_consumer_time else time.monotonic() - paused_at
+
+    async def _candidates(
+        self, planner: Planner, plans: list[RunningPlan], order: Order | None, cutoff: Callable[[], str]
+    ) -> AsyncGenerator[list[Row], None]:
+        """Chunks of rows that hold every result up to a position, which may come nearer as they are taken."""
+        began, reader = time.monotonic(), self._reader()
+        try:
+            log_position = await self._store.settle() if planner.may_miss_a_move else None
+            while all(plan.reached < cutoff() for plan in plans):
+                self._check_time(began, planner, order)
+                yield await min(plans, key=attrgetter("cost")).advance(reader)
+            if log_position is not None:
+                async for rows in updated_since(self._store, self._query.collections, log_position):
+                    self._check_time(began, planner, order)
+                    yield rows
         finally:
-            self._report(began, planner, None)
+            self._report(began, planner, order)
 
     def _reader(self) -> Reader:
         collections = self._query.collections
@@ -153,9 +159,10 @@ class QueryRun:
         indexes: list[Index] = []
         if self._may_use_an_index():
             collections = self._query.collections
+            catalogue = await self._store.get(catalogue_key(self._call.project.id))
             indexes = [
                 index
-                for index in indexes_in(await self._store.get(catalogue_key(self._call.project.id)))
+                for index in indexes_matching(catalogue, collections.names)
                 if index.state == "ready"
                 and index.is_across == collections.is_across
                 and collections.is_within(index.collection)
@@ -166,8 +173,8 @@ class QueryRun:
         """Spares most other queries the round trip for the catalogue."""
         if self._query.search or self._query.collections.is_across:
             return True
-        fields = fields_of(self._query, self._branches)
-        return any(entry.fields and entry.fields[0] in fields for entry in self._call.project.template.indexes)
+        fields, entries = fields_of(self._query, self._branches), self._call.project.indexes
+        return any(each.fields and each.fields[0] in fields for each in entries.matching(self._query.collections.names))
 
     async def _matches(self, rows: list[Row], after: str | None, cutoff: str) -> list[Match]:
         passes = len(self._query.where.conditions) + (_CONDITIONS_FOR_A_SEARCH if self._query.search else 0)
@@ -220,13 +227,3 @@ class QueryRun:
         )
         for observer in self._runner.observers:
             observer(report)
-
-
-def _may_repeat(plans: list[list[Walk]]) -> bool:
-    """One walk over a collection, or over one value in an index, meets no document twice."""
-    walks = [walk for plan in plans for walk in plan]
-    return len(walks) > 1 or any(isinstance(walk, RangeWalk) and not _covers_one_value(walk) for walk in walks)
-
-
-def _covers_one_value(walk: RangeWalk) -> bool:
-    return walk.high == walk.low + END and walk.low[-1:] in ("", SEPARATOR)

@@ -6,7 +6,7 @@ from rbs_core.config.errors import ConfigError, Place
 from rbs_core.config.outline import shown
 from rbs_core.config.template import Rules
 from rbs_core.model.document import OTHER_KEYS
-from rbs_core.project.access_rules.fields import compile_field, is_claim, is_data, is_old
+from rbs_core.project.access_rules.fields import compile_field, identity_of, is_claim, is_data, is_old
 from rbs_core.project.access_rules.operands import (
     NOT_FILLED_IN,
     REFERENCE,
@@ -18,8 +18,9 @@ from rbs_core.project.access_rules.operands import (
 )
 from rbs_core.rules.conditions import Combination, Condition, Rule
 from rbs_core.rules.context import FILE_KEY, UNKNOWN, RuleContext
-from rbs_core.rules.fields import TIME, Scope
+from rbs_core.rules.fields import TIME, Reader, Scope
 from rbs_core.rules.operators import MISSING, OPERATORS, Operator
+from rbs_core.rules.rule_index import Requirement, Requirements
 
 _SWITCHES = ("all", "orMissing")
 _ALL_WITHIN = Operator(lambda keys, fields: set(keys).issubset(fields), is_whole=True)
@@ -44,7 +45,7 @@ def limited_to_fields(fields: list[str], rule: Rule, grants: bool) -> Rule:
     name, operator = ("WITHIN", _ALL_WITHIN) if grants else ("ANY_OF", _ANY_WITHIN)
     protects_data = not grants and any(key != FILE_KEY for key in fields)
     keys = constant([*fields, OTHER_KEYS] if protects_data else fields)
-    return Combination([Condition("changed keys", name, fields, changed, keys, operator), rule], True)
+    return Combination([Condition("changed keys", name, fields, changed, keys, operator, {}), rule], True)
 
 
 def _combine(rules: list[Rule], needs_all: bool) -> Rule:
@@ -90,6 +91,7 @@ def _compile_conditions(field: str, operands: dict[str, Any], scope: Scope, plac
                 read,
                 read_operand,
                 OPERATORS[name],
+                _requirements(field, name, operands[name], read, scope),
                 for_every_item=operands.get("all") is True,
                 or_missing=operands.get("orMissing") is True,
                 is_on_data=is_data(field),
@@ -100,6 +102,16 @@ def _compile_conditions(field: str, operands: dict[str, Any], scope: Scope, plac
             )
         )
     return conditions
+
+
+def _requirements(field: str, operator_name: str, operand: Any, read: Reader, scope: Scope) -> Requirements:
+    """The values that a condition asks of its field, if it names them all."""
+    if operator_name not in ("EQ", "IN", "CONTAINS") or is_reference(operand) or field == TIME:
+        return {}
+    values = operand if operator_name == "IN" else [operand]
+    if not all(isinstance(value, str | int | float) for value in values):
+        return {}
+    return {identity_of(field, scope): Requirement(read, frozenset(values))}
 
 
 def _check_switches(field: str, operands: dict[str, Any], place: Place) -> None:

@@ -1,6 +1,7 @@
 """Compiles a rule's dotted field, such as old.owner, into the function that reads it."""
 
 import re
+from collections.abc import Hashable
 from typing import Any, cast
 
 from rbs_core.config.errors import ConfigError, suggestion
@@ -37,6 +38,16 @@ def compile_field(name: str, scope: Scope) -> Reader:
     if is_data(name) and scope.has_old and all(keys) and (keys or root != "lookup"):
         return _data_field(root, keys, scope)
     raise ConfigError(f'unknown field "{name}"{suggestion(name, _known_fields(scope))}')
+
+
+def identity_of(name: str, scope: Scope) -> Hashable:
+    """What is equal for two fields only if they have the same value, also in two definitions with the same path."""
+    root, _, rest = name.partition(".")
+    if root == "path" and scope.path:
+        return root, scope.path.variables.get(rest)
+    if root == "lookup":
+        return scope.lookups.get(rest.partition(".")[0]), rest
+    return name
 
 
 def compile_lookup(text: str, path: PathPattern) -> Lookup:

@@ -8,7 +8,7 @@ from rbs_core.model.caller import Caller
 from rbs_core.project.access_rules.fields import compile_field, may_be_a_list
 from rbs_core.rules.context import RuleContext
 from rbs_core.rules.fields import Reader, Scope
-from rbs_core.rules.operators import MISSING, OPERATORS, TYPE_NAMES
+from rbs_core.rules.operators import MISSING, OPERATORS, TYPE_NAMES, LongList
 
 NOT_FILLED_IN = (
     "{$. is filled in only in lookups, and would be plain text here; a whole operand can be $.context.userId"
@@ -16,6 +16,7 @@ NOT_FILLED_IN = (
 
 REFERENCE = "$."
 
+_SHORT_LIST = 16
 _CALLER_KINDS = get_args(Caller.__annotations__["kind"])
 _WITHOUT_ITS_DOT = re.compile(r"\$(context|path|old|new|lookup)\.")
 
@@ -42,7 +43,7 @@ def compile_operand(operator_name: str, operand: Any, scope: Scope) -> Reader:
         raise ConfigError(f"must be string, number, boolean, object or array{suggestion(operand, TYPE_NAMES.values())}")
     if isinstance(operand, list) and any(map(is_reference, operand)):
         raise ConfigError("a list cannot name fields with $.; write one entry of rules for each field")
-    return constant(operand)
+    return constant(LongList(operand) if needs_list and len(operand) > _SHORT_LIST else operand)
 
 
 def is_reference(operand: Any) -> bool:

@@ -10,6 +10,7 @@ from rbs_core.config.outline import shown
 from rbs_core.config.template import DocumentSchema
 from rbs_core.model.errors import InvalidDocument
 from rbs_core.model.path import Path
+from rbs_core.model.path_index import PathIndex
 from rbs_core.model.path_patterns import PathPattern
 from rbs_core.project.json_schema.custom_keywords import custom_keywords
 from rbs_core.project.json_schema.flattening import check_unevaluated, flattened, needs_flattening
@@ -101,17 +102,18 @@ class DocumentSchemas:
     """A template's documentSchemas."""
 
     def __init__(self, entries: list[DocumentSchema], place: Place) -> None:
-        self._schemas: list[tuple[PathPattern, Schema]] = []
+        schemas: list[tuple[PathPattern, Schema]] = []
         for position, entry in enumerate(entries):
             schema = Schema(entry.schema, place.at(position, "schema"))
             path = compile_path(entry.path, place.at(position, "path"))
             if path and path.can_match_a_document:
-                self._schemas.append((path, schema))
+                schemas.append((path, schema))
             elif path:
                 place.at(position, "path").error(MATCHES_NO_DOCUMENT)
+        self._schemas = PathIndex(schemas)
 
     def check(self, document: Path, data: Data) -> None:
         """Raises InvalidDocument if the data breaks a schema whose path matches the document."""
-        for path, schema in self._schemas:
-            if path.matches(document.names) and (problem := schema.first_error(data.fields)):
+        for schema in self._schemas.matching(document.names):
+            if problem := schema.first_error(data.fields):
                 raise InvalidDocument(f"the document would break its schema: {problem}")
