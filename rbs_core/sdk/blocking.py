@@ -128,6 +128,9 @@ class BlockingWatch:
     def sync(self) -> list[Document]:
         return wait_for(self._loop, self._watch.sync())
 
+    def extend(self, limit: int) -> list[Document]:
+        return wait_for(self._loop, self._watch.extend(limit))
+
     def close(self) -> None:
         wait_for(self._loop, self._watch.aclose())
 

@@ -18,6 +18,7 @@ class WatchedResult:
         self.documents: dict[str, Document] = {}
         self.has_update = False
         self._has_loaded = False
+        self._was_taken = False
         # For each path that has changed, the update token that the last update gave for it, if any.
         self._known_tokens: dict[str, str | None] = {}
         self._pushed_out: set[str] = set()
@@ -56,6 +57,10 @@ class WatchedResult:
         """Says that a rewind made the change that was just applied."""
         self._rewound.add(path)
 
+    def settle(self) -> None:
+        """Calls off the update, if the changes since the last one have cancelled out."""
+        self.has_update = not self._was_taken or bool(self._changed_paths())
+
     def take_update(self) -> Update:
         paths = self._changed_paths()
         changed = [self.documents[path] for path in paths if path in self.documents]
@@ -63,6 +68,7 @@ class WatchedResult:
         pushed_out = [path for path in removed if path in self._pushed_out]
         rewound = [path for path in paths if path in self._rewound]
         self._known_tokens, self._pushed_out, self._rewound, self.has_update = {}, set(), set(), False
+        self._was_taken = True
         return Update(self.documents, changed, removed, pushed_out, rewound)
 
     def _replace(self, documents: list[Document]) -> None:
@@ -90,12 +96,15 @@ class Watch:
         # With it, a query goes on past the documents of the latest snapshot.
         self.pagination_token: str | None = None
         self._socket = LiveSocket(connection, {"type": "watch", "id": "w", **query})
+        self._limit: int | None = query.get("limit")
+        self._is_extended = False
         self._frames: AsyncGenerator[dict[str, Any], None] = self._socket.frames()
         self._reading = asyncio.Lock()
         self._result = WatchedResult()
         self._snapshot: list[Document] = []
         self._syncs_asked = 0
         self._syncs_answered = 0
+        self._regrown_at_sync = 0
 
     async def __aenter__(self) -> Self:
         return self
@@ -107,7 +116,7 @@ class Watch:
         return self
 
     async def __anext__(self) -> Update:
-        if not await self._read_until(lambda: self._result.has_update):
+        if not await self._read_until(lambda: self._result.has_update and self._is_whole):
             raise StopAsyncIteration
         return self._result.take_update()
 
@@ -119,15 +128,30 @@ class Watch:
         self._syncs_asked += 1
         number = self._syncs_asked
         await self._ask_for_sync()
-        if not await self._read_until(lambda: self._syncs_answered >= number):
+        if not await self._read_until(lambda: self._syncs_answered >= number and self._is_whole):
             raise RuntimeError("the watch has ended")
         return list(self._result.documents.values())
+
+    async def extend(self, limit: int) -> list[Document]:
+        """Raises the limit of a window, and gives the documents once the further ones have come."""
+        if self._limit is None or not isinstance(limit, int) or limit < self._limit:
+            raise ValueError("extend needs a watch with a limit, and a whole number that is no lower")
+        self._limit, self._is_extended = limit, True
+        await self._ask_for_limit()
+        return await self.sync()
 
     async def aclose(self) -> None:
         """Closes the socket and ends the iterator, also for a task that is waiting for it."""
         await self._socket.close()
         async with self._reading:
             await self._frames.aclose()
+
+    @property
+    def _is_whole(self) -> bool:
+        return self._syncs_answered >= self._regrown_at_sync
+
+    async def _ask_for_limit(self) -> None:
+        await self._socket.send({"type": "extend", "id": "w", "limit": self._limit})
 
     async def _ask_for_sync(self) -> None:
         await self._socket.send({"type": "sync", "id": str(self._syncs_asked)})
@@ -155,6 +179,11 @@ class Watch:
         match frame["type"]:
             case "ready":
                 self._snapshot = []
+                if self._is_extended:
+                    # A new socket's window starts at the first limit. It is shown when it has grown back.
+                    await self._ask_for_limit()
+                    self._syncs_asked += 1
+                    self._regrown_at_sync = self._syncs_asked
                 if self._syncs_asked > self._syncs_answered:
                     await self._ask_for_sync()
             case "snapshot":
@@ -168,6 +197,8 @@ class Watch:
             case "change":
                 self._result.remove(frame["path"], frame.get("pushedOut", False))
             case "synced":
+                if self._syncs_answered < self._regrown_at_sync <= int(frame["id"]):
+                    self._result.settle()
                 self._syncs_answered = max(self._syncs_answered, int(frame["id"]))
         if frame.get("rewind"):
             self._result.note_rewind(frame["path"])

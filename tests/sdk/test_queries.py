@@ -121,6 +121,29 @@ def test_a_window_stays_in_order_and_a_query_goes_on_past_it(reader):
     assert list(watch) == []
 
 
+def test_a_window_grows(reader):
+    for n in range(4):
+        reader.put(f"/growing/s{n}", {"n": n})
+    with reader.watch("/growing", order_by="n", limit=1) as watch:
+        assert ids(watch.extend(2)) == ids(next(watch).changed) == ["s0", "s1"]
+        assert ids(watch.extend(9)) == ["s0", "s1", "s2", "s3"]
+        assert ids(next(watch).changed) == ["s2", "s3"]
+        with pytest.raises(ValueError, match="no lower"):
+            watch.extend(3)
+
+
+async def test_a_grown_window_keeps_its_length_over_a_lost_connection(core, user, relay):
+    core.admin.commit(Batch().put("/grown/a", {"n": 1}).put("/grown/b", {"n": 2}).put("/grown/c", {"n": 3}))
+    async with user.watch("/grown", order_by="n", limit=1) as watch:
+        await soon(watch.extend(3))
+        await anext(watch)
+        relay.cut()
+        core.admin.put("/grown/c", {"n": 4})
+        relay.is_down = False
+        update = await soon(anext(watch))
+        assert (ids(update.documents.values()), ids(update.changed), update.removed) == (["a", "b", "c"], ["c"], [])
+
+
 async def test_a_sync_outlasts_a_lost_connection_while_another_task_iterates(core, user, relay):
     async with user.watch("/cut", order_by="n", limit=2) as watch:
         assert await soon(watch.sync()) == []
