@@ -75,8 +75,16 @@ def test_the_bundles_are_built_from_the_present_source(tmp_path):
     assert stale == [], "run `make bundles`"
 
 
-def test_the_client_is_under_15_kb_gzipped():
-    assert len(gzip.compress((BUNDLES / "rbs.js").read_bytes())) < 15_000
+def test_the_client_is_under_15_kb_gzipped_as_served_and_as_an_app_bundles_it():
+    bundled = node.run("esbuild", "src/index.ts", "--bundle", "--minify", "--format=esm", cwd=node.CLIENT)
+
+    for code in ((BUNDLES / "rbs.js").read_bytes(), bundled.encode()):
+        assert len(gzip.compress(code, compresslevel=6)) < 15_000
+
+
+def test_a_wrong_path_field_or_payload_does_not_compile():
+    """The `.check.ts` files mark each with `@ts-expect-error`, which is itself an error where the line compiles."""
+    assert node.run("tsc", cwd=node.CLIENT) == ""
 
 
 def test_the_package_has_the_servers_version():

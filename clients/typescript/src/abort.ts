@@ -5,22 +5,11 @@ export interface Abortable {
   signal?: AbortSignal;
 }
 
-// Node warns of a leak when a signal has more than ten listeners, so each signal gets one.
-const listenersOf = new WeakMap<AbortSignal, Set<() => void>>();
-
 /** Calls the listener when the signal aborts, or at once if it has. Gives the undo. */
 export function onAbort(signal: AbortSignal | undefined, listener: () => void): () => void {
   if (signal?.aborted) listener();
-  if (!signal || signal.aborted) return () => {};
-  const listeners = listenersOf.get(signal) ?? new Set();
-  if (!listenersOf.has(signal)) {
-    listenersOf.set(signal, listeners);
-    signal.addEventListener("abort", () => {
-      for (const each of listeners) each();
-    });
-  }
-  listeners.add(listener);
-  return () => listeners.delete(listener);
+  signal?.addEventListener("abort", listener);
+  return () => signal?.removeEventListener("abort", listener);
 }
 
 export function abortError(signal: AbortSignal | undefined): RbsError {
@@ -36,12 +25,18 @@ export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | unde
   });
 }
 
-export function sleep(milliseconds: number, signal?: AbortSignal): Promise<void> {
-  let timer: ReturnType<typeof setTimeout>;
-  const elapsed = new Promise<void>((resolve) => {
-    timer = setTimeout(resolve, milliseconds);
+/** It ends early when the signal aborts, or when the listener that it hands to `onWake` is called. */
+export function sleep(milliseconds: number, signal: AbortSignal, onWake?: (wake: () => void) => () => void) {
+  return new Promise<void>((resolve) => {
+    const undos = [onWake?.(end)];
+    const timer = setTimeout(end, milliseconds);
+    undos.push(onAbort(signal, end));
+    function end() {
+      clearTimeout(timer);
+      for (const undo of undos) undo?.();
+      resolve();
+    }
   });
-  return unlessAborted(elapsed, signal).finally(() => clearTimeout(timer));
 }
 
 /** The pause after that many failures in a row. It doubles from 0.2 s to 5 s, with jitter. */

@@ -2,9 +2,9 @@ import { type Abortable, unlessAborted } from "./abort.js";
 import type { CoreActions } from "./core-actions.js";
 import { queryString } from "./encoding.js";
 import { hasCode } from "./errors.js";
-import { Redirects } from "./redirects.js";
+import { beginRedirect, endRedirect } from "./redirects.js";
 import { fetchTokens, type Tokens, type User } from "./session.js";
-import { responseIn, Transport } from "./transport.js";
+import { Transport } from "./transport.js";
 
 type SignIn = Required<CoreActions["rbs.core.request.SIGN_IN"]["input"]>;
 
@@ -56,7 +56,6 @@ export interface Auth {
 
 export function createAuth(transport: Transport): Auth {
   const { http, session } = transport;
-  const redirects = new Redirects(http, session.key);
 
   /**
    * Signing up ends an anonymous login. The lock keeps a refresh from taking that for a sign-out, before the new
@@ -76,7 +75,7 @@ export function createAuth(transport: Transport): Auth {
 
   /** It is sent once, as a repeat would find its code spent or its username taken. */
   async function signInBy(action: string, payload: object, { signal }: Abortable = {}): Promise<SignedIn> {
-    const send = transport.prepare(action, payload, { signal }, responseIn<Tokens & { created: boolean }>);
+    const send = transport.prepare<Tokens & { created: boolean }>(action, payload, { signal });
     const attempt = (token?: string) =>
       exclusively(signal, async () => {
         const login = await send(token);
@@ -114,13 +113,13 @@ export function createAuth(transport: Transport): Auth {
     },
     signInWithCustomToken,
     async signInWithIdToken(idToken, { signal } = {}) {
-      const send = transport.prepare("EXCHANGE_ID_TOKEN", { idToken }, { signal }, responseIn<{ customToken: string }>);
+      const send = transport.prepare<{ customToken: string }>("EXCHANGE_ID_TOKEN", { idToken }, { signal });
       const { customToken } = await http.retrying({ signal }, () => send(undefined));
       return signInWithCustomToken(customToken, { signal });
     },
-    signInWithRedirect: (providerId, options) => redirects.begin(providerId, options),
+    signInWithRedirect: (providerId, options) => beginRedirect(transport, providerId, options),
     async finishRedirect(options) {
-      const proof = redirects.finish(options?.url);
+      const proof = endRedirect(transport, options?.url);
       return proof && signInBy("SIGN_IN", proof, options);
     },
     async signOut({ everywhere, signal } = {}) {
@@ -130,8 +129,10 @@ export function createAuth(transport: Transport): Auth {
       } else if (session.user) {
         const ending = new Transport(http, session.detached());
         session.set(undefined);
-        // This device has forgotten the tokens either way, so a failure leaves the caller nothing to do.
-        await ending.send("LOGOUT_USER", {}, { signal, retries: 1, timeoutInMilliseconds: 5000 }).catch(() => {});
+        // The tokens are not stored for a later try, as the device's next user would find them.
+        await ending.send("LOGOUT_USER", {}, { signal, retries: 0, timeoutInMilliseconds: 5000 }).catch(() => {
+          ending.send("LOGOUT_USER", {}, { retries: Infinity }).catch(() => {});
+        });
       }
     },
     async refresh({ signal } = {}) {

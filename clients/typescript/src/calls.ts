@@ -1,6 +1,6 @@
 import { type Abortable, backoff, sleep } from "./abort.js";
 import type { CoreActions } from "./core-actions.js";
-import { RbsError } from "./errors.js";
+import { badRequest } from "./errors.js";
 import { jsonIn } from "./http.js";
 import type { ActionInput, ActionName, ActionOutput, AnyProject, AnyValue, ProjectTypes } from "./schema.js";
 import { type CallOptions, type Result, responseOf, resultsIn, type Transport } from "./transport.js";
@@ -67,13 +67,13 @@ export function createCalls(transport: Transport): Calls {
   return {
     call: (action: string, payload?: unknown, options?: CallOptions) =>
       transport.send<AnyValue>(action, payload, options),
-    callAll: (action: string, payload?: unknown, options: CallOptions = {}) =>
-      transport.exchange(action, payload, options, resultsIn<AnyValue>),
+    callAll: (action: string, payload?: unknown, options?: CallOptions) =>
+      transport.send(action, payload, options, resultsIn<AnyValue>),
     async startCall(action: string, payload?: unknown, options?: CallOptions) {
       // Core would run anything else at once, and keep no result.
-      if (action.split(".")[2] !== "request") throw new RbsError("BAD_REQUEST", `${action} is not a request`);
+      if (action.split(".")[2] !== "request") throw badRequest(`${action} is not a request`);
       const headers = { ...options?.headers, prefer: "respond-async" };
-      const { resultId } = await transport.exchange(action, payload, { ...options, headers }, resultIdIn);
+      const { resultId } = await transport.send(action, payload, { ...options, headers }, resultIdIn);
       return { resultId, result: (options?: Abortable) => callResult<AnyValue>(resultId, options) };
     },
     callResult,

@@ -1,5 +1,6 @@
 import { createMyAccount, type MyAccount } from "./account.js";
 import { type Auth, createAuth } from "./auth.js";
+import type { Batches } from "./batches.js";
 import { type Calls, createCalls } from "./calls.js";
 import { createFiles, type Files } from "./files.js";
 import { Http } from "./http.js";
@@ -25,15 +26,18 @@ export interface Client<P extends ProjectTypes = AnyProject> extends Reads<P>, W
 
 /** Makes a client. It opens no connection until it is used. */
 export function createClient<P extends ProjectTypes = AnyProject>(options: ClientOptions): Client<P> {
-  const http = new Http(options);
-  const transport = new Transport(http, new Session(http, options.loginStorage));
-  const engine = new Engine(transport);
+  return assembleClient(new Http(options), options.offline?.Batches);
+}
+
+export function assembleClient<P extends ProjectTypes>(http: Http, BatchSender?: typeof Batches): Client<P> {
+  const transport = new Transport(http, new Session(http, http.options.loginStorage));
+  const engine = new Engine(transport, BatchSender);
   const client = {
     auth: createAuth(transport),
     account: createMyAccount(transport),
     files: createFiles(transport),
-    ...createReads(new ReadingTransport(transport, engine)),
-    ...createWrites(engine, transport.session),
+    ...createReads(new ReadingTransport(engine)),
+    ...createWrites(engine),
     ...createLive(engine),
     ...createCalls(transport),
     close: () => http.close(),

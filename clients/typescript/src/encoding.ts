@@ -1,4 +1,4 @@
-import { RbsError } from "./errors.js";
+import { badRequest } from "./errors.js";
 
 export function base64Url(bytes: Uint8Array): string {
   return btoa(String.fromCharCode(...bytes))
@@ -26,7 +26,7 @@ export function toJson(value: unknown): string {
       return item;
     });
   } catch (cause) {
-    throw new RbsError("BAD_REQUEST", `the payload is not JSON: ${(cause as Error).message}`, { cause });
+    throw badRequest(`the payload is not JSON: ${(cause as Error).message}`, cause);
   }
 }
 

@@ -55,6 +55,18 @@ export class RbsError extends Error {
   }
 }
 
+export function badRequest(message: string, cause?: unknown): RbsError {
+  return new RbsError("BAD_REQUEST", message, { cause });
+}
+
+export function notSignedIn(): RbsError {
+  return new RbsError("AUTH_FAILED", "nobody is signed in, or the login has ended", { status: 401 });
+}
+
+export function userChanged(): RbsError {
+  return new RbsError("USER_CHANGED", "the user has signed out");
+}
+
 export function hasCode(error: unknown, code: ErrorCode): error is RbsError {
   return error instanceof RbsError && error.code === code;
 }

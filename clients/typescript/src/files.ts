@@ -1,7 +1,7 @@
 import type { FileMeta, FileUrl, MakeFileUrl, PutDocument } from "./core-actions.js";
 import type { Meta } from "./documents.js";
 import { type QueryParameters, queryString, randomText, toJson } from "./encoding.js";
-import { RbsError } from "./errors.js";
+import { badRequest } from "./errors.js";
 import type { PutData } from "./fields.js";
 import { type HttpRequest, type RetryOptions, splitOptions } from "./http.js";
 import { blobIn, fetchByXhr, type OnProgress } from "./progress.js";
@@ -49,7 +49,7 @@ export function createFiles(transport: Transport) {
 
   function routeOf(path: string, query: QueryParameters): string {
     // A URL would resolve these, and so name another document or route.
-    if (/(^|\/)\.\.?(\/|$)|\p{Surrogate}/u.test(path)) throw new RbsError("BAD_REQUEST", `${path} is not a valid path`);
+    if (/(^|\/)\.\.?(\/|$)|\p{Surrogate}/u.test(path)) throw badRequest(`${path} is not a valid path`);
     const names = path.replace(/^\//, "").split("/").map(encodeURIComponent);
     return `/user/file/${http.options.projectId}/${names.join("/")}${queryString(query)}`;
   }
@@ -70,7 +70,7 @@ export function createFiles(transport: Transport) {
   return {
     async upload(path: string, content: Blob | BufferSource, options: UploadOptions = {}): Promise<Meta> {
       if (!(content instanceof Blob || content instanceof ArrayBuffer || ArrayBuffer.isView(content))) {
-        throw new RbsError("BAD_REQUEST", "a file must be a Blob, a File or bytes");
+        throw badRequest("a file must be a Blob, a File or bytes");
       }
       const body = content instanceof Blob ? content : new Blob([content]);
       const [{ data, contentType, idempotencyKey, onProgress, ...parameters }] = splitOptions(options);

@@ -1,5 +1,5 @@
 import { type Abortable, abortError, backoff, onAbort, sleep } from "./abort.js";
-import { isTemporary, RbsError } from "./errors.js";
+import { badRequest, isTemporary, RbsError } from "./errors.js";
 import type { ClientOptions } from "./options.js";
 import type { OnProgress } from "./progress.js";
 
@@ -37,7 +37,7 @@ export class Http {
 
   constructor(options: ClientOptions) {
     if (!/^https?:\/\/./.test(options.url) || !options.projectId) {
-      throw new RbsError("BAD_REQUEST", "a client needs a projectId and an http:// or https:// url");
+      throw badRequest("a client needs a projectId and an http:// or https:// url");
     }
     this.options = options;
     this.url = options.url.replace(/\/+$/, "");
@@ -111,7 +111,7 @@ function checkHeaders(headers: HeadersInit | undefined): void {
   try {
     new Headers(headers);
   } catch (cause) {
-    throw new RbsError("BAD_REQUEST", "a header is not valid", { cause });
+    throw badRequest("a header is not valid", cause);
   }
 }
 
@@ -125,7 +125,7 @@ export async function jsonIn<T>(response: Response, isExpected: (body: T) => unk
     // Reported below, as is JSON of another shape.
   }
   const { status } = response;
-  throw new RbsError("HTTP_ERROR", `the answer (${status}) is not rbs-core's; is the URL right, and its proxy well?`, {
+  throw new RbsError("HTTP_ERROR", `the answer (${status}) is not rbs-core's; check the URL and its proxy`, {
     status,
     temporary: response.ok || status >= 500 || status === 408 || status === 429,
     retryAfterInSeconds: retryAfterIn(response),

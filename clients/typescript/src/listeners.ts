@@ -1,7 +1,7 @@
 /** The listeners of one kind of news. One that throws is reported, and stops neither the others nor the client. */
 export class Listeners<Arguments extends unknown[]> {
   // Each is wrapped, so that a function that was added twice is removed twice.
-  readonly #entries = new Set<{ listener: (...values: Arguments) => void }>();
+  readonly #entries = new Set<(...values: Arguments) => void>();
 
   get size(): number {
     return this.#entries.size;
@@ -9,14 +9,24 @@ export class Listeners<Arguments extends unknown[]> {
 
   /** Gives the function that removes the listener again. */
   add(listener: (...values: Arguments) => void): () => void {
-    const entry = { listener };
+    const entry = (...values: Arguments) => notify(listener, ...values);
     this.#entries.add(entry);
     return () => void this.#entries.delete(entry);
   }
 
+  /** Resolves at the next news. */
+  next(): Promise<void> {
+    return new Promise((resolve) => {
+      const undo = this.add(() => {
+        undo();
+        resolve();
+      });
+    });
+  }
+
   emit(...values: Arguments): void {
     for (const entry of [...this.#entries]) {
-      if (this.#entries.has(entry)) notify(entry.listener, ...values);
+      if (this.#entries.has(entry)) entry(...values);
     }
   }
 }

@@ -1,4 +1,5 @@
 /** The `./offline` entry point: watched documents and waiting writes, kept in IndexedDB. */
+import { Batches } from "./batches.js";
 import { IndexedDbStore } from "./offline/store.js";
 import type { OfflineStorage } from "./sync/store.js";
 
@@ -9,5 +10,5 @@ export interface OfflineOptions {
 
 /** The value for `createClient`'s `offline` option. */
 export function offlineStorage({ maxBytes = 50_000_000 }: OfflineOptions = {}): OfflineStorage {
-  return { open: (partition, listener) => new IndexedDbStore(partition, listener, maxBytes) };
+  return { Batches, open: (partition, engine) => new IndexedDbStore(partition, engine, maxBytes) };
 }

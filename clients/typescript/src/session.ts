@@ -1,6 +1,6 @@
 import { unlessAborted } from "./abort.js";
 import { queryString, tokenPayload } from "./encoding.js";
-import { hasCode, isTemporary } from "./errors.js";
+import { hasCode, isTemporary, notSignedIn, userChanged } from "./errors.js";
 import { type Http, type HttpRequest, jsonIn } from "./http.js";
 import { Listeners } from "./listeners.js";
 import type { LoginStorage } from "./options.js";
@@ -28,7 +28,7 @@ interface StoredLogin extends Tokens {
 }
 
 interface Login extends StoredLogin {
-  payload: User & { loginId: string; timestamp: number; iat: number; exp: number };
+  payload: User & { loginId: string; iat: number; exp: number };
 }
 
 /** Who is signed in. It keeps the login, shares it with other tabs, and refreshes it when it is used. */
@@ -53,6 +53,7 @@ export class Session {
     } catch {
       // The browser blocks storage, so the login lasts as long as the page.
     }
+    if (!this.#storage) return;
     this.#load();
     // A page that comes back from the browser's back-forward cache has missed its storage events.
     for (const event of ["storage", "pageshow"]) {
@@ -60,9 +61,10 @@ export class Session {
     }
   }
 
-  /** The time by the server's clock, as far as the last token tells it. */
-  now(): number {
-    return Date.now() + (this.#login ? this.#login.payload.timestamp - this.#login.receivedAt : 0);
+  /** Throws if a call began as a user who is not the one signed in. */
+  checkUser(userId: string | undefined): void {
+    if (!userId || this.user?.userId === userId) return;
+    throw this.user ? userChanged() : notSignedIn();
   }
 
   /** An access token, refreshed first if it is old. Undefined if nobody is signed in. */

@@ -29,6 +29,8 @@ export interface Result<T = unknown> {
   headers: Record<string, string>;
 }
 
+type Reader<T> = (response: Response) => Promise<T>;
+
 /** Sends actions as the user who is signed in. */
 export class Transport {
   readonly http: Http;
@@ -40,8 +42,8 @@ export class Transport {
   }
 
   /** Sends an action and gives its response. A bare name in capitals stands for `rbs.core.request.NAME`. */
-  send<T>(action: string, payload?: unknown, options: CallOptions = {}): Promise<T> {
-    return this.exchange(action, payload, options, responseIn<T>);
+  async send<T>(action: string, payload?: unknown, options: CallOptions = {}, read?: Reader<T>): Promise<T> {
+    return this.authorized(options, this.prepare(action, payload, options, read));
   }
 
   /** As `send`, but it gives null if what the action reads does not exist. */
@@ -53,24 +55,15 @@ export class Transport {
     });
   }
 
-  /** As `send`, for a caller who reads the HTTP response itself. */
-  async exchange<T>(
-    action: string,
-    payload: unknown,
-    options: CallOptions,
-    read: (response: Response) => Promise<T>,
-  ): Promise<T> {
-    return this.authorized(options, this.prepare(action, payload, options, read));
-  }
-
   /** Gives the function that makes one attempt at an action. Every attempt has the same idempotency key. */
-  prepare<T>(action: string, payload: unknown, options: CallOptions, read: (response: Response) => Promise<T>) {
+  prepare<T>(action: string, payload: unknown, options: CallOptions, read: Reader<T> = responseIn) {
     const { signal, timeoutInMilliseconds, targetServiceId, relatedUserId, culture, platform } = options;
     const name = action.includes(".") ? action : `rbs.core.request.${action}`;
     const query = queryString({ targetServiceId, relatedUserId, culture, platform });
     const path = `/user/action/${this.http.options.projectId}/${encodeURIComponent(name)}${query}`;
     const body = toJson(payload ?? {});
-    const key = !READS.test(name) && { "idempotency-key": options.idempotencyKey ?? randomText() };
+    const idempotencyKey = options.idempotencyKey ?? (!READS.test(name) && randomText());
+    const key = idempotencyKey && { "idempotency-key": idempotencyKey };
     return (token: string | undefined): Promise<T> => {
       const headers = { ...options.headers, ...key, ...authorization(token) };
       return this.http.request(path, { method: "POST", headers, body, signal, timeoutInMilliseconds }, read);
@@ -83,10 +76,8 @@ export class Transport {
     const userId = session.user?.userId;
     const currentToken = async () => {
       const token = userId && (await session.token(options.signal));
-      if (!userId || session.user?.userId === userId) return token;
-      throw session.user
-        ? new RbsError("USER_CHANGED", "another user signed in")
-        : new RbsError("AUTH_FAILED", "the login has ended; sign in again", { status: 401 });
+      session.checkUser(userId);
+      return token;
     };
     return this.http.retrying(options, async () => {
       const token = await currentToken();

@@ -1,4 +1,4 @@
-/** Offline storage on an IndexedDB in memory. tests/client has what needs a real browser. */
+/** Offline storage on an IndexedDB in memory. tests/typescript has what needs a real browser. */
 import "fake-indexeddb/auto";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { type OfflineOptions, offlineStorage } from "../src/offline.js";

@@ -1,7 +1,8 @@
 /** Decides whether this page may send the first stored writes, which other tabs and earlier visits share. */
+import { UNSENT } from "../batches.js";
 import type { AnyData } from "../schema.js";
 import type { WritesChange } from "../sync/store.js";
-import { partsOf, type QueuedWrite, UNSENT } from "../sync/write.js";
+import { partsOf, type QueuedWrite } from "../sync/write.js";
 
 // The server keeps a key for 24 hours, and the repeat needs some time to get there.
 const KEY_LIFE_MILLISECONDS = 24 * 3_600_000 - 300_000;

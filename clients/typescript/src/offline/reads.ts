@@ -46,7 +46,7 @@ export async function read(
   } catch (error) {
     const { code } = error as RbsError;
     if (isGet && code === "NOT_FOUND") store.replace(selection, []);
-    if (code === "ACCESS_DENIED") engine.forget(selection.path);
+    if (code === "ACCESS_DENIED") store.forget(selection.path);
     const answer = isUnreachable(error) ? await fromStorage() : undefined;
     if (answer === undefined) throw error;
     return answer;
@@ -60,7 +60,7 @@ function storedDocument(engine: Engine, { path }: Selection, [stored]: Doc[]): D
 
 /** Undefined if nothing is stored, since an empty page would claim that there is nothing. */
 function storedPage(engine: Engine, selection: Selection, stored: Doc[], payload: AnyData) {
-  const { limit = Number.POSITIVE_INFINITY, select, _paginationToken: token } = payload;
+  const { limit = Infinity, select, _paginationToken: token } = payload;
   const documents = engine.local.overlay(selection, stored);
   if (!stored.length && !documents.length && !token) return undefined;
   const start = Number(token?.slice(TOKEN_PREFIX.length) ?? 0);

@@ -1,8 +1,11 @@
 /** One user's offline storage, which all the tabs of a browser share. */
 import type { Doc } from "../documents.js";
+import type { Engine } from "../sync/engine.js";
+import type { Outbox } from "../sync/outbox.js";
+import type { Replica } from "../sync/replica.js";
 import type { Selection } from "../sync/selection.js";
-import type { StoreListener, UserStore, WritesChange } from "../sync/store.js";
-import type { QueuedWrite } from "../sync/write.js";
+import type { UserStore, WritesChange } from "../sync/store.js";
+import { type QueuedWrite, stepsOf } from "../sync/write.js";
 import { claimed } from "./claims.js";
 import { Database, STORES, startingWith, type Transaction } from "./database.js";
 import { StoredDocuments } from "./documents.js";
@@ -15,7 +18,8 @@ type Task = (transaction: Transaction) => Promise<unknown>;
 
 export class IndexedDbStore implements UserStore {
   readonly #partition: string;
-  readonly #listener: StoreListener;
+  readonly #engine: Engine;
+  readonly #outbox: Outbox;
   readonly #database: Database;
   readonly #documents: StoredDocuments;
   readonly #writes: StoredWrites;
@@ -31,9 +35,10 @@ export class IndexedDbStore implements UserStore {
   #isUsable = true;
   #isWiped = false;
 
-  constructor(partition: string, listener: StoreListener, maxBytes: number) {
+  constructor(partition: string, engine: Engine, maxBytes: number) {
     this.#partition = partition;
-    this.#listener = listener;
+    this.#engine = engine;
+    this.#outbox = engine.outbox;
     this.#documents = new StoredDocuments(partition, maxBytes);
     this.#writes = new StoredWrites(partition);
     this.#database = new Database(async (transaction) => {
@@ -48,6 +53,8 @@ export class IndexedDbStore implements UserStore {
   }
 
   addWrite(write: QueuedWrite): void {
+    const engine = this.#engine;
+    for (const { path } of stepsOf(write)) write.before[path] = engine.local.over(path, engine.watched(path));
     this.#gather(async (transaction) => {
       await this.#documents.noteBefore(transaction, write);
       await this.#writes.add(transaction, write);
@@ -73,6 +80,14 @@ export class IndexedDbStore implements UserStore {
     return claimed(writes, next, this.#page);
   }
 
+  settle(changed: QueuedWrite[], first: QueuedWrite): Promise<QueuedWrite[] | undefined> {
+    // Storage that was dropped meanwhile has given the writes new positions.
+    const merged: WritesChange = (stored) =>
+      changed.map((write, place) => ({ ...write, position: stored[place]?.position }));
+    const isCurrent = ([head]: QueuedWrite[]) => head?.id === first.id && head.groupSize === first.groupSize;
+    return this.changeWrites((stored) => (isCurrent(stored) ? merged(stored) : []), changed.length);
+  }
+
   async load(selection: Selection, held: Doc[] = []): Promise<Doc[] | undefined> {
     const stored = await this.#run((transaction) => this.#documents.load(transaction, selection));
     const last = held.at(-1);
@@ -86,8 +101,9 @@ export class IndexedDbStore implements UserStore {
     this.#gather((transaction) => this.#documents.save(transaction, document));
   }
 
-  remove(document: Doc): void {
-    this.#gather((transaction) => this.#documents.remove(transaction, document));
+  update(old: Doc | undefined, document: Doc | undefined): void {
+    if (document) this.save(document);
+    else if (old) this.#gather((transaction) => this.#documents.remove(transaction, old));
   }
 
   replace(selection: Selection, documents: Doc[], hasMore = false): void {
@@ -95,11 +111,19 @@ export class IndexedDbStore implements UserStore {
     this.#gather((transaction) => this.#documents.replace(transaction, selection, copy, hasMore));
   }
 
-  forget(path: string): void {
-    this.#gather((transaction) => this.#documents.forget(transaction, path));
+  saveReplica({ source, selection, documents, hasMore }: Replica): void {
+    if (source === "server") this.replace(selection, documents, hasMore);
   }
 
-  read: UserStore["read"] = (...parameters) => read(this, ...parameters);
+  forget(path: string): void {
+    const { socket, replicas } = this.#engine;
+    this.#gather((transaction) => this.#documents.forget(transaction, path));
+    socket.sync(() => {
+      for (const replica of replicas) this.saveReplica(replica);
+    });
+  }
+
+  read: UserStore["read"] = (...parameters) => read(this, this.#engine, ...parameters);
 
   close(wipe: boolean): void {
     this.#isUsable = false;
@@ -140,7 +164,9 @@ export class IndexedDbStore implements UserStore {
       if (this.#isUsable) {
         console.warn("rbs: offline storage has failed, so this page goes on in memory", error);
         this.#isUsable = false;
-        this.#listener.onFailure();
+        // A later page may find the stored writes and send them again, each under its own key.
+        for (const write of this.#outbox.waiting.values()) write.alone = true;
+        this.#outbox.loseStore();
       }
       return undefined;
     }
@@ -154,7 +180,7 @@ export class IndexedDbStore implements UserStore {
   #announce(writes: QueuedWrite[]): void {
     const news = writes.filter((write) => write.outcome || !this.#finished.has(write.id));
     this.#note(news);
-    if (news.length) this.#listener.onWrites(news);
+    if (news.length) this.#outbox.receive(news);
   }
 
   #note(writes: QueuedWrite[]): void {

@@ -96,7 +96,7 @@ export class Fetched<Value> implements Source<Answer<Value>> {
   constructor(
     status: Observable<Status>,
     private readonly ask: (signal: AbortSignal) => Promise<Value>,
-    private readonly lifetimeInMilliseconds = Number.POSITIVE_INFINITY,
+    private readonly lifetimeInMilliseconds = Infinity,
   ) {
     let wasOnline = status.current.online;
     this.#stop = status.subscribe(({ online }) => {

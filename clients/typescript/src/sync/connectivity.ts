@@ -1,4 +1,4 @@
-import { onAbort } from "../abort.js";
+import { sleep } from "../abort.js";
 import { isTemporary } from "../errors.js";
 import { Listeners } from "../listeners.js";
 
@@ -34,16 +34,7 @@ export class Connectivity {
 
   /** Waits before another try. It ends early when the server is back, or the signal aborts. */
   pause(milliseconds: number, signal: AbortSignal): Promise<void> {
-    return new Promise<void>((resolve) => {
-      const undos = [this.changes.add(() => this.online && end())];
-      const timer = setTimeout(end, milliseconds);
-      undos.push(onAbort(signal, end));
-      function end() {
-        clearTimeout(timer);
-        for (const undo of undos) undo();
-        resolve();
-      }
-    });
+    return sleep(milliseconds, signal, (wake) => this.changes.add(() => this.online && wake()));
   }
 }
 

@@ -1,64 +1,86 @@
 /** Joins the socket, the watches, and the waiting writes and stored documents of whoever is signed in. */
-import { abortError, onAbort } from "../abort.js";
-import { RbsError } from "../errors.js";
+import { abortError, onAbort, unlessAborted } from "../abort.js";
+import type { Batches } from "../batches.js";
+import { randomText } from "../encoding.js";
+import { type RbsError, userChanged } from "../errors.js";
 import { Listeners } from "../listeners.js";
-import type { AnyData } from "../schema.js";
+import type { AnyData, AnyValue } from "../schema.js";
 import type { Transport } from "../transport.js";
 import type { PendingWrite, Status } from "./api.js";
 import { Connectivity } from "./connectivity.js";
 import { LocalDocuments, type Version } from "./local-documents.js";
 import { Computed, unlessSame } from "./observable.js";
-import { Outbox } from "./outbox.js";
+import { Outbox, type OutboxHost } from "./outbox.js";
+import { risingTime } from "./paths.js";
 import type { Replica, ReplicaHost } from "./replica.js";
 import { LiveSocket } from "./socket.js";
 import type { UserStore } from "./store.js";
-import { inOrder, isLostTie, type QueuedWrite, stepsOf } from "./write.js";
+import { Ties } from "./ties.js";
+import { inOrder, isLostTie, type QueuedWrite, stepsOf, tokenOf } from "./write.js";
 
-export class Engine implements ReplicaHost {
+export class Engine implements ReplicaHost, OutboxHost {
   readonly closed: AbortSignal;
   readonly connectivity: Connectivity;
   readonly socket: LiveSocket;
   readonly frames = new Listeners<[frame: AnyData]>();
-  /** Hears when the socket opens, or turns out to be refused. */
-  readonly connections = new Listeners<[refusal?: RbsError]>();
+  readonly ties = new Ties(this);
   readonly writeErrors = new Listeners<[error: RbsError, write: PendingWrite]>();
   readonly status = new Computed<Status>((previous) => ({
     online: this.connectivity.online,
     pending: unlessSame<readonly PendingWrite[]>([...this.outbox.waiting.values()].sort(inOrder), previous?.pending),
     storage: this.store ? "indexeddb" : "memory",
   }));
+  /** One for each open watch. */
+  readonly replicas = new Set<Replica>();
   local!: LocalDocuments;
   outbox!: Outbox;
-  readonly #transport: Transport;
-  /** Each open watch's replica, and the function that tells the watch of a change. */
-  readonly #replicas = new Map<Replica, () => void>();
+  readonly transport: Transport;
+  readonly #BatchSender: typeof Batches | undefined;
   readonly #changes = new Listeners<[]>();
 
-  constructor(transport: Transport) {
+  constructor(transport: Transport, BatchSender?: typeof Batches) {
     const { http, session } = transport;
-    this.#transport = transport;
+    this.transport = transport;
+    this.#BatchSender = BatchSender;
     this.closed = http.closed;
     this.connectivity = new Connectivity(http.closed);
-    this.connectivity.changes.add(() => this.#invalidate());
+    this.connectivity.changes.add(() => this.invalidate());
     this.socket = new LiveSocket(transport, this.connectivity, {
-      onOpen: () => this.#onOpen(),
-      onClose: (refusal) => this.#onClose(refusal),
-      onFrame: (frame) => this.#onFrame(frame),
+      onOpen: () => {
+        for (const replica of this.replicas) replica.start();
+        this.ties.putAll();
+      },
+      onClose: (refusal) => {
+        for (const replica of this.replicas) {
+          if (refusal) replica.refuse(refusal);
+          else replica.stop();
+        }
+        if (refusal) this.ties.end("", refusal);
+        this.invalidate();
+      },
+      onFrame: (frame) => {
+        for (const replica of this.replicas) {
+          if (replica.id === frame.id) replica.receive(frame);
+        }
+        this.frames.emit(frame);
+      },
     });
     this.#openUser();
     session.changes.add((user, previous) => {
       if (http.closed.aborted) return;
       if (user?.userId !== previous?.userId) {
-        this.outbox.close(new RbsError("USER_CHANGED", "the user signed out before the write was answered"), true);
+        this.ties.end("");
+        this.outbox.close(userChanged(), true);
         this.#openUser();
-        for (const replica of this.#replicas.keys()) replica.reset();
+        for (const replica of this.replicas) replica.reset();
       }
       this.socket.restart();
     });
     onAbort(http.closed, () => {
+      this.ties.end("");
       this.outbox.close(abortError(http.closed), false);
       this.socket.restart();
-      this.#invalidate();
+      this.invalidate();
     });
   }
 
@@ -67,24 +89,34 @@ export class Engine implements ReplicaHost {
   }
 
   /** Starts a watch. Gives the function that ends it. */
-  follow(replica: Replica, onChange: () => void): () => void {
+  follow(replica: Replica): () => void {
     const release = this.socket.retain();
-    this.#replicas.set(replica, onChange);
+    this.replicas.add(replica);
     replica.reset(this.socket.refusal);
     replica.start();
     return () => {
-      this.#replicas.delete(replica);
-      replica.close();
+      this.replicas.delete(replica);
+      replica.stop();
       release();
     };
+  }
+
+  /** Makes a write, and gives the server's response. */
+  enqueue(action: PendingWrite["action"], payload: AnyData, signal?: AbortSignal): Promise<AnyValue> {
+    const { outbox } = this;
+    const write: QueuedWrite = { id: randomText(), action, payload, madeAt: risingTime(), before: {} };
+    for (const step of stepsOf(write)) this.ties.note(step);
+    const answer = outbox.add(write);
+    const undo = onAbort(signal, () => outbox.cancel(write.id, abortError(signal)));
+    return unlessAborted(answer.finally(undo), signal);
   }
 
   /** The newest version of a document that any watch holds. */
   watched(path: string): Version {
     let newest: Version;
-    for (const replica of this.#replicas.keys()) {
+    for (const replica of this.replicas) {
       const found = replica.find(path);
-      if (found !== undefined && (found?.updateToken ?? "") >= (newest?.updateToken ?? "")) newest = found;
+      if (found !== undefined && tokenOf(found) >= tokenOf(newest)) newest = found;
     }
     return newest;
   }
@@ -95,60 +127,38 @@ export class Engine implements ReplicaHost {
     const last = [...outbox.waiting.keys()].at(-1) ?? "";
     const isOver = () =>
       !outbox.waiting.has(last) || closed.aborted || (unlessStalled && (outbox.failures > 0 || !connectivity.online));
-    if (isOver()) return undefined;
-    return new Promise((resolve) => {
-      const undo = this.#changes.add(() => {
-        if (!isOver()) return;
-        undo();
-        resolve();
-      });
-    });
-  }
-
-  /** Drops all that is stored at and beneath a refused path, but for what watches that are still allowed hold. */
-  forget(path: string): void {
-    this.store?.forget(path);
-    this.socket.sync(() => {
-      for (const replica of this.#replicas.keys()) replica.save();
-    });
+    const wait = async () => {
+      while (!isOver()) await this.#changes.next();
+    };
+    return isOver() ? undefined : wait();
   }
 
   onChange(replica: Replica, path?: string): void {
     if (this.local.refresh(path)) this.#invalidateWatches();
-    else this.#replicas.get(replica)?.();
+    else replica.changes.emit();
   }
 
-  #invalidate(): void {
+  invalidate(): void {
     this.status.invalidate(this.local.isCostly);
     this.#changes.emit();
     this.#invalidateWatches();
   }
 
   #invalidateWatches(): void {
-    for (const onChange of this.#replicas.values()) onChange();
+    for (const replica of this.replicas) replica.changes.emit();
   }
 
   #openUser(): void {
-    const { http, session } = this.#transport;
-    const local = new LocalDocuments((path) => this.watched(path));
-    const outbox = new Outbox(this.#transport, this.connectivity, {
-      onAdded: (write) => local.add(write),
-      onFinished: (...finished) => this.#onFinished(local, ...finished),
-      onChange: () => this.#invalidate(),
-    });
-    this.local = local;
-    this.outbox = outbox;
-    if (session.user) {
-      outbox.store = http.options.offline?.open(`${session.key}:${session.user.userId}`, {
-        onWrites: (writes) => outbox.receive(writes),
-        onFailure: () => outbox.loseStore(),
-      });
-    }
-    this.#invalidate();
+    const { http, session } = this.transport;
+    this.local = new LocalDocuments((path) => this.watched(path));
+    this.outbox = new Outbox(this, this.#BatchSender);
+    if (session.user) this.outbox.store = http.options.offline?.open(`${session.key}:${session.user.userId}`, this);
+    this.invalidate();
   }
 
-  #onFinished(local: LocalDocuments, write: QueuedWrite, error: RbsError | undefined, isOwn: boolean): void {
-    if (!error && this.#replicas.size) {
+  onFinished(write: QueuedWrite, error: RbsError | undefined, isOwn: boolean): void {
+    const { local } = this;
+    if (!error && this.replicas.size) {
       for (const { path } of stepsOf(write)) local.refresh(path);
       this.socket.sync(() => {
         local.remove(write);
@@ -160,26 +170,5 @@ export class Engine implements ReplicaHost {
     if (!error || error.code === "ABORTED" || isLostTie(write.payload, error)) return;
     if (!isOwn && !this.writeErrors.size) console.error(error);
     this.writeErrors.emit(error, write);
-  }
-
-  #onOpen(): void {
-    for (const replica of this.#replicas.keys()) replica.start();
-    this.connections.emit();
-  }
-
-  #onClose(refusal?: RbsError): void {
-    for (const replica of this.#replicas.keys()) {
-      if (refusal) replica.refuse(refusal);
-      else replica.stop();
-    }
-    if (refusal) this.connections.emit(refusal);
-    this.#invalidate();
-  }
-
-  #onFrame(frame: AnyData): void {
-    for (const replica of this.#replicas.keys()) {
-      if (replica.id === frame.id) replica.receive(frame);
-    }
-    this.frames.emit(frame);
   }
 }

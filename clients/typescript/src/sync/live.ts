@@ -1,6 +1,6 @@
 /** The client's methods that watch and listen. */
 import type { AnyData, AnyValue } from "../schema.js";
-import type { WatchOptions } from "./api.js";
+import type { Live, WatchOptions } from "./api.js";
 import type { Engine } from "./engine.js";
 import { watchCollection, watchDocument } from "./watch.js";
 
@@ -18,7 +18,7 @@ export function createLive(engine: Engine) {
     watch: (path: string, options?: WatchOptions) => watchCollection(engine, path, options),
     watchDocument: (path: string, options?: WatchOptions) => watchDocument(engine, path, options),
     status: engine.status,
-    onWriteError: engine.writeErrors.add.bind(engine.writeErrors),
+    onWriteError: (listener: Parameters<Live["onWriteError"]>[0]) => engine.writeErrors.add(listener),
     onMessage: (listener: (message: AnyValue) => void) => onFrame("message", (frame) => listener(frame.message)),
     onEvent(action: string, listener: (payload: AnyValue, action: string) => void) {
       const pattern = new RegExp(`^${action.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`);

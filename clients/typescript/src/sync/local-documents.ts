@@ -8,7 +8,7 @@
 import type { Doc } from "../documents.js";
 import { isWithin } from "./paths.js";
 import type { Selection } from "./selection.js";
-import { applied, inOrder, metaOf, type QueuedWrite, type Step, stepsOf } from "./write.js";
+import { applied, inOrder, metaOf, type QueuedWrite, type Step, stepsOf, tokenOf } from "./write.js";
 
 /** Null is a document that does not exist, and undefined one of which nothing is known. */
 export type Version = Doc | null | undefined;
@@ -18,7 +18,7 @@ const MANY_WRITES = 100;
 interface Entry {
   base: Version;
   steps: Step[];
-  /** Writes that were out when the first base came, which may hold them or not. */
+  /** Writes that the base may hold or not, as they were out when it came. */
   doubtful: QueuedWrite[];
   /** The writes for whose sake it is kept. */
   writes: Set<QueuedWrite>;
@@ -88,6 +88,8 @@ export class LocalDocuments {
         // A stored write may come before some that this tab has made, and then all are applied again.
         if (entry.writes.size === 1 || (last && inOrder(last.write, write) > 0))
           this.#rebase(entry, this.#watched(each), true);
+        // News of another tab's write may come after its result.
+        if (write.position && tokenOf(entry.base) > tokenOf(write.before[each])) entry.doubtful.push(write);
       }
     }
   }
@@ -121,20 +123,19 @@ export class LocalDocuments {
   }
 
   #rebase(entry: Entry, seen: Version, hasChanged = false): void {
-    const out = entry.steps.map((step) => step.write).filter((write) => write.sentAt && !write.outcome);
-    const isIn = (document: Version, step: Step) => (metaOf(step)?.updateToken ?? "~") <= (document?.updateToken ?? "");
-    const isBefore = (document: Doc, step: Step) => document.updateToken <= (metaOf(step)?.updateToken ?? "");
+    const unanswered = entry.steps.map((step) => step.write).filter((write) => !write.outcome);
+    const out = unanswered.filter((write) => write.sentAt);
+    // Any tab may have sent a stored write, before this one hears of that.
+    const mayBeOut = unanswered.some((write) => write.sentAt || write.position);
+    const isIn = (document: Version, step: Step) => (tokenOf(metaOf(step)) || "~") <= tokenOf(document);
+    const isBefore = (document: Version, step: Step) => tokenOf(document) <= tokenOf(metaOf(step));
     if (entry.base === undefined && seen !== undefined) {
       // Storage may have found what the first write went out on.
       const [first] = entry.steps;
       const before = !hasChanged && out.length && first?.write.before[first.path];
       entry.base = before || seen;
       entry.doubtful = before ? [] : out;
-    } else if (
-      seen &&
-      seen.updateToken > (entry.base?.updateToken ?? "") &&
-      (!out.length || entry.steps.some((step) => isBefore(seen, step)))
-    ) {
+    } else if (tokenOf(seen) > tokenOf(entry.base) && (!mayBeOut || entry.steps.some((step) => isBefore(seen, step)))) {
       entry.base = seen;
       entry.doubtful = [];
     } else if (!hasChanged && !entry.doubtful.some((write) => write.outcome)) {

@@ -1,25 +1,28 @@
 /** Sends one user's writes in order, each once, and repeats a write with the same key until it has an answer. */
 import { backoff } from "../abort.js";
-import { isTemporary, RbsError } from "../errors.js";
+import type { Batches } from "../batches.js";
+import { RbsError } from "../errors.js";
 import type { AnyValue } from "../schema.js";
 import type { Transport } from "../transport.js";
 import type { Connectivity } from "./connectivity.js";
+import type { LocalDocuments } from "./local-documents.js";
 import type { UserStore, WritesChange } from "./store.js";
-import { inOrder, type Outcome, partsOf, type QueuedWrite, UNSENT } from "./write.js";
+import { failed, inOrder, type Outcome, type QueuedWrite } from "./write.js";
 
 // While another tab is sending, this one looks again so often.
 const POLL_MILLISECONDS = 500;
 // Beyond the 24 hours for which the server keeps a key, a repeat could take effect a second time.
 const LONGEST_PATIENCE_MILLISECONDS = 12 * 3_600_000;
 const MOST_WRITES_IN_A_GROUP = 100;
-const LARGEST_GROUP = 256 * 1024;
 
-export interface OutboxListener {
-  onAdded(write: QueuedWrite): void;
+export interface OutboxHost {
+  readonly transport: Transport;
+  readonly connectivity: Connectivity;
+  readonly local: LocalDocuments;
   /** `error` is there if the write was refused or given up. `isOwn` says that this page holds its promise. */
   onFinished(write: QueuedWrite, error: RbsError | undefined, isOwn: boolean): void;
-  /** Follows each series of the two above, and each attempt that fails. */
-  onChange(): void;
+  /** Follows each series of new or finished writes, and each attempt that fails. */
+  invalidate(): void;
 }
 
 interface Caller {
@@ -36,19 +39,16 @@ export class Outbox {
   #failedStore: UserStore | undefined;
   /** How many attempts in a row have had no answer. */
   failures = 0;
-  readonly #transport: Transport;
-  readonly #connectivity: Connectivity;
-  readonly #listener: OutboxListener;
+  readonly #host: OutboxHost;
+  readonly #batches: Batches | undefined;
   readonly #callers = new Map<string, Caller>();
   readonly #closing = new AbortController();
   #pausing = new AbortController();
   #isSending = false;
-  #mayGroup = true;
 
-  constructor(transport: Transport, connectivity: Connectivity, listener: OutboxListener) {
-    this.#transport = transport;
-    this.#connectivity = connectivity;
-    this.#listener = listener;
+  constructor(host: OutboxHost, BatchSender?: typeof Batches) {
+    this.#host = host;
+    this.#batches = BatchSender && new BatchSender(this);
   }
 
   /** Gives the server's response. */
@@ -58,6 +58,10 @@ export class Outbox {
       this.store?.addWrite(write);
       this.receive([write]);
     });
+  }
+
+  owns(write: QueuedWrite): boolean {
+    return this.#callers.has(write.id);
   }
 
   /** Takes a write back, unless it has gone out. */
@@ -76,20 +80,19 @@ export class Outbox {
         if (known.outcome) this.#finish(known, known.outcome);
       } else if (!write.outcome) {
         this.waiting.set(write.id, write);
-        this.#listener.onAdded(write);
+        this.#host.local.add(write);
       }
     }
-    this.#listener.onChange();
+    this.#host.invalidate();
     if (writes.some((write) => write.outcome)) this.#pausing.abort();
     if (!this.#isSending) this.#sendAll();
   }
 
-  /** Goes on in memory. A later page may find the stored writes and send them again, each under its own key. */
+  /** Goes on in memory. */
   loseStore(): void {
     this.#failedStore = this.store;
     this.store = undefined;
-    for (const write of this.waiting.values()) write.alone = true;
-    this.#listener.onChange();
+    this.#host.invalidate();
   }
 
   /** Stops sending. The writes fail with the error, unless they stay stored for a later page. */
@@ -106,7 +109,7 @@ export class Outbox {
     const caller = this.#callers.get(write.id);
     this.#callers.delete(write.id);
     this.waiting.delete(write.id);
-    this.#listener.onFinished(write, error, Boolean(caller));
+    this.#host.onFinished(write, error, Boolean(caller));
     if (error) caller?.reject(error);
     else caller?.resolve(response);
   }
@@ -123,7 +126,7 @@ export class Outbox {
   }
 
   async #sendAll(): Promise<void> {
-    const patience = this.#transport.http.options.writeTimeoutInMilliseconds ?? 60_000;
+    const patience = this.#host.transport.http.options.writeTimeoutInMilliseconds ?? 60_000;
     this.failures = 0;
     let progressAt = Date.now();
     this.#isSending = true;
@@ -134,15 +137,15 @@ export class Outbox {
       const { signal } = this.#pausing;
       try {
         // A write that has gone out may have taken effect, so none is spent on finding out whether the server is back.
-        if (!this.#connectivity.online) await this.#call("PING");
-        if (!(await this.#sendNext())) await this.#connectivity.pause(POLL_MILLISECONDS, signal);
+        if (!this.#host.connectivity.online) await this.call("PING");
+        if (!(await this.#sendNext())) await this.#host.connectivity.pause(POLL_MILLISECONDS, signal);
         this.failures = 0;
         progressAt = Date.now();
       } catch (error) {
         const pause = ((error as RbsError).retryAfterInSeconds ?? 0) * 1000 + backoff(this.failures++);
-        this.#listener.onChange();
+        this.#host.invalidate();
         const timeLeft = () => Math.min(patience, LONGEST_PATIENCE_MILLISECONDS) + progressAt - Date.now();
-        await this.#connectivity.pause(this.store ? pause : Math.min(pause, timeLeft()), signal);
+        await this.#host.connectivity.pause(this.store ? pause : Math.min(pause, timeLeft()), signal);
         if (!this.store && timeLeft() <= 0) this.#failAll(error as RbsError);
       }
     }
@@ -151,63 +154,41 @@ export class Outbox {
 
   /** False if another tab is sending. It throws if the same writes must be sent again. */
   async #sendNext(): Promise<boolean> {
-    const next: WritesChange = (writes) => this.#next(writes);
     const group = await this.#change(
-      (writes) => this.store?.claim(writes, next) ?? next(writes),
+      (writes) => this.store?.claim(writes, this.#next) ?? this.#next(writes),
       MOST_WRITES_IN_A_GROUP,
     );
     const [first] = group;
     if (!first?.sentAt || first.outcome) return Boolean(first);
-    let changeOf: (place: number) => Partial<QueuedWrite>;
-    try {
-      if (group.length === 1) {
-        const response = await this.#call(first.action, first.payload, first.id);
-        changeOf = () => ({ outcome: { response } });
-      } else {
-        const { data } = await this.#call("WRITE_BATCH", { writes: group.flatMap(partsOf) }, `${first.id}+`);
-        changeOf = (place) => ({ outcome: { response: data[place] } });
-      }
-    } catch (caught) {
-      const error = caught as RbsError;
-      // An error that names one of a batch's writes, even a rate limit, means that the batch has done nothing.
-      const isGroupRefused = group.length > 1 && error.message.startsWith("writes[");
-      if (this.#closing.signal.aborted || (isTemporary(error) && !isGroupRefused)) throw error;
-      if (group.length > 1 && error.code === "PERMISSION_DENIED") this.#mayGroup = false;
-      changeOf = () => (group.length > 1 ? UNSENT : { outcome: failed(first, error).outcome });
-    }
-    // Another tab may have had this answer already, and gone on.
-    const isCurrent = ([head]: QueuedWrite[]) => head?.id === first.id && head.groupSize === first.groupSize;
-    await this.#change(
-      (writes) => (isCurrent(writes) ? writes.map((write, place) => ({ ...write, ...changeOf(place) })) : []),
-      group.length,
-    );
+    const changed = await (this.#batches && group.length > 1 ? this.#batches.send(group) : this.#sendOne(first));
+    this.receive((await this.store?.settle(changed, first)) ?? changed);
     return true;
   }
 
-  /** Marks the writes to send next. Those that waited together share a batch, which saves a round trip for each. */
-  #next(writes: QueuedWrite[]): QueuedWrite[] {
-    const groupSize = writes[0]?.groupSize || this.#groupSizeOf(writes);
-    return writes.slice(0, groupSize).map((write) => ({ ...write, groupSize, sentAt: write.sentAt || Date.now() }));
+  async #sendOne(write: QueuedWrite, isServerUp = false): Promise<QueuedWrite[]> {
+    try {
+      return [{ ...write, outcome: { response: await this.call(write.action, write.payload, write.id) } }];
+    } catch (caught) {
+      const error = caught as RbsError;
+      if (this.#closing.signal.aborted || error.temporary) throw error;
+      if (error.code !== "HTTP_ERROR" || isServerUp) return [failed(write, error)];
+      // A proxy may answer 404 while the server is down. Its refusal counts only once another call has got through.
+      await this.call("PING");
+      return this.#sendOne(write, true);
+    }
   }
 
-  /** Only the page that made a write puts it in a batch. A page without storage may have sent another's by itself. */
-  #groupSizeOf(writes: QueuedWrite[]): number {
-    let size = 0;
-    const end = writes.findIndex(({ id, action, payload, alone, ...write }) => {
-      size += write.size;
-      const isSingle =
-        (action === "PUT_DOCUMENT" && !payload.whileConnected) || (action === "DELETE_DOCUMENT" && !payload.recursive);
-      return !(this.#mayGroup && this.#callers.has(id) && isSingle && !alone && size <= LARGEST_GROUP);
-    });
-    return end < 0 ? writes.length : Math.max(end, 1);
-  }
+  /** Marks the writes to send next. */
+  readonly #next: WritesChange = (writes) =>
+    (this.#batches?.groupOf(writes) ?? writes.slice(0, 1)).map((write) => ({
+      ...write,
+      sentAt: write.sentAt || Date.now(),
+    }));
 
-  #call(action: string, payload?: unknown, idempotencyKey?: string): Promise<AnyValue> {
+  call(action: string, payload?: unknown, idempotencyKey?: string): Promise<AnyValue> {
     const { signal } = this.#closing;
-    return this.#connectivity.observe(this.#transport.send(action, payload, { idempotencyKey, signal, retries: 0 }));
+    return this.#host.connectivity.observe(
+      this.#host.transport.send(action, payload, { idempotencyKey, signal, retries: 0 }),
+    );
   }
-}
-
-function failed(write: QueuedWrite, error: RbsError): QueuedWrite {
-  return { ...write, outcome: { error: { ...error, message: error.message, cause: undefined } } };
 }

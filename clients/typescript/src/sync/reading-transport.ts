@@ -7,18 +7,21 @@ import type { Engine } from "./engine.js";
 export class ReadingTransport extends Transport {
   readonly #engine: Engine;
 
-  constructor({ http, session }: Transport, engine: Engine) {
-    super(http, session);
+  constructor(engine: Engine) {
+    super(engine.transport.http, engine.transport.session);
     this.#engine = engine;
   }
 
   override async send<T>(action: string, payload: AnyData, options: CallOptions = {}): Promise<T> {
     const engine = this.#engine;
     const { store, connectivity } = engine;
+    const userId = this.session.user?.userId;
     const written = engine.written({ unlessStalled: true });
     if (written) await unlessAborted(written, options.signal);
     const fromServer = (retries = options.retries) =>
       connectivity.observe(super.send<T>(action, payload, { ...options, retries }));
-    return store ? store.read(engine, action, payload, fromServer) : fromServer();
+    const response = await (store ? store.read(action, payload, fromServer) : fromServer());
+    this.session.checkUser(userId);
+    return response;
   }
 }

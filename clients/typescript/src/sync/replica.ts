@@ -2,6 +2,7 @@
 import { backoff } from "../abort.js";
 import type { Doc } from "../documents.js";
 import { RbsError } from "../errors.js";
+import { Listeners } from "../listeners.js";
 import type { AnyData } from "../schema.js";
 import type { Connectivity } from "./connectivity.js";
 import type { Version } from "./local-documents.js";
@@ -24,9 +25,10 @@ export interface ReplicaHost {
   readonly socket: LiveSocket;
   readonly connectivity: Connectivity;
   readonly store: UserStore | undefined;
+  /** Those of the open watches. */
+  readonly replicas: ReadonlySet<Replica>;
   /** If writes are waiting, a promise that resolves when they have their answers. */
   written(): Promise<void> | undefined;
-  forget(path: string): void;
   /** With a path, only that document has changed. */
   onChange(replica: Replica, path?: string): void;
 }
@@ -42,6 +44,8 @@ export class Replica {
   /** Where the documents come from. Those of a socket that has closed count as cached. */
   source: "nowhere" | "cache" | "server" = "nowhere";
   error: RbsError | null = null;
+  /** Hears when what its watch shows may have changed. */
+  readonly changes = new Listeners<[]>();
   readonly #host: ReplicaHost;
   #wanted: number;
   /** What the present start has been sent. It becomes `documents` when it is whole. */
@@ -54,9 +58,8 @@ export class Replica {
   /** The load from storage that is under way, unless that has become pointless. */
   #loading: Promise<unknown> | undefined;
   #wasLive = false;
-  #isClosed = false;
 
-  constructor(host: ReplicaHost, selection: Selection, limit = Number.POSITIVE_INFINITY) {
+  constructor(host: ReplicaHost, selection: Selection, limit = Infinity) {
     this.#host = host;
     this.selection = selection;
     this.limit = this.#wanted = limit;
@@ -99,7 +102,7 @@ export class Replica {
 
   /** Drops what the user may not have, from storage too. It starts again with the next socket. */
   refuse(error: RbsError): void {
-    if (error.status === 403) this.#host.forget(this.selection.path);
+    if (error.status === 403) this.#host.store?.forget(this.selection.path);
     this.reset(error);
   }
 
@@ -125,13 +128,8 @@ export class Replica {
     if (this.limit < this.#wanted) this.#loadCache();
   }
 
-  close(): void {
-    this.#isClosed = true;
-    this.stop();
-  }
-
   extend(count: number): void {
-    this.#wanted = this.limit + count;
+    this.#wanted = Math.max(this.#wanted, this.limit + count);
     if (this.id) this.#extendOnServer();
     else this.#loadCache();
   }
@@ -145,11 +143,6 @@ export class Replica {
       for (const document of frame.documents) this.#received.push(document);
       if (frame.complete && !this.#awaitsSync) this.#complete();
     }
-  }
-
-  /** Stores its documents, if they are current. */
-  save(): void {
-    if (this.source === "server") this.#host.store?.replace(this.selection, this.documents, this.hasMore);
   }
 
   #extendOnServer(): void {
@@ -172,7 +165,7 @@ export class Replica {
     this.error = null;
     this.#failures = 0;
     this.#loading = undefined;
-    this.save();
+    this.#host.store?.saveReplica(this);
     this.#host.onChange(this);
   }
 
@@ -181,8 +174,7 @@ export class Replica {
     const [old] = place < 0 ? [] : this.#received.splice(place, 1);
     if (document) this.#received.splice(index, 0, document);
     if (this.source !== "server") return;
-    if (document) this.#host.store?.save(document);
-    else if (old && !pushedOut) this.#host.store?.remove(old);
+    if (!pushedOut) this.#host.store?.update(old, document);
     this.#host.onChange(this, path);
   }
 
@@ -198,7 +190,7 @@ export class Replica {
     const written = code === "ACCESS_DENIED" ? this.#written : undefined;
     this.refuse(new RbsError(code, message, { status }));
     if (written) this.error = null;
-    written?.then(() => this.id || this.#isClosed || this.start());
+    written?.then(() => this.id || !this.#host.replicas.has(this) || this.start());
   }
 
   async #loadCache(): Promise<void> {

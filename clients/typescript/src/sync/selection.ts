@@ -101,7 +101,7 @@ function moment(time: AnyValue): number {
 
 function holds(value: AnyValue, operator: string, operands: AnyValue[]): boolean {
   const [operand] = operands;
-  const order = isOrdered(value) && typeof value === typeof operand ? compareValues(value, operand) : Number.NaN;
+  const order = isOrdered(value) && typeof value === typeof operand ? compareValues(value, operand) : NaN;
   switch (operator) {
     case "EQ":
     case "IN":

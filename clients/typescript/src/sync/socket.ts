@@ -1,6 +1,6 @@
 /** The /live socket. It is open while something needs it, and connects again whenever it is lost. */
 import { backoff, onAbort } from "../abort.js";
-import { hasCode, RbsError } from "../errors.js";
+import { hasCode, notSignedIn, type RbsError } from "../errors.js";
 import type { AnyData } from "../schema.js";
 import type { Transport } from "../transport.js";
 import type { Connectivity } from "./connectivity.js";
@@ -65,12 +65,12 @@ export class LiveSocket {
     this.#running = undefined;
     this.refusal = undefined;
     if (!this.#users || http.closed.aborted) {
-      this.#synced(Number.POSITIVE_INFINITY);
+      this.#synced(Infinity);
     } else if (session.user) {
       this.#running = new AbortController();
       this.#keepOpen(this.#running.signal);
     } else {
-      this.#refuse(new RbsError("AUTH_FAILED", "nobody is signed in", { status: 401 }));
+      this.#refuse(notSignedIn());
     }
   }
 
@@ -134,8 +134,7 @@ export class LiveSocket {
     return new Promise((resolve) => {
       signal.throwIfAborted();
       const { url, options } = this.#transport.http;
-      const address = new URL(`${url}/live?auth=${token}`, globalThis.location?.href).href.replace(/^http/, "ws");
-      const socket = new (options.WebSocket ?? WebSocket)(address);
+      const socket = new (options.WebSocket ?? WebSocket)(`${url.replace(/^http/, "ws")}/live?auth=${token}`);
       let openedAt = 0;
       let silentBeats = 0;
       const heartbeat = setInterval(() => {
@@ -144,7 +143,8 @@ export class LiveSocket {
       }, BEAT_MILLISECONDS);
       const end = (code?: number) => {
         clearInterval(heartbeat);
-        for (const undo of undos) undo();
+        undo();
+        globalThis.removeEventListener?.("offline", drop);
         // The closing handshake of a dead link takes long, so nothing waits for it.
         socket.onmessage = socket.onclose = null;
         socket.close();
@@ -152,9 +152,9 @@ export class LiveSocket {
         this.#listener.onClose();
         resolve({ code, openedAt });
       };
-      const listening = new AbortController();
-      const undos = [onAbort(signal, end), () => listening.abort()];
-      globalThis.addEventListener?.("offline", () => end(), listening);
+      const drop = () => end();
+      const undo = onAbort(signal, drop);
+      globalThis.addEventListener?.("offline", drop);
       this.#socket = socket;
       // Under Node, an error without a listener is thrown. A close follows it.
       socket.onerror = () => {};

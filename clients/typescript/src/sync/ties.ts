@@ -2,7 +2,6 @@
 import { onAbort } from "../abort.js";
 import { RbsError } from "../errors.js";
 import type { AnyData, AnyValue } from "../schema.js";
-import type { Session } from "../session.js";
 import type { Engine } from "./engine.js";
 import type { Version } from "./local-documents.js";
 import { isWithin } from "./paths.js";
@@ -23,17 +22,14 @@ interface Tie {
 export class Ties {
   readonly #ties = new Map<string, Tie>();
   readonly #engine: Engine;
-  readonly #put: (payload: AnyData) => Promise<AnyValue>;
 
-  constructor(engine: Engine, session: Session, put: (payload: AnyData) => Promise<AnyValue>) {
+  constructor(engine: Engine) {
     this.#engine = engine;
-    this.#put = put;
-    engine.connections.add((refusal) => {
-      if (refusal) this.#end("", refusal);
-      for (const tie of this.#ties.values()) this.#send(tie);
-    });
-    session.changes.add((user, previous) => user?.userId === previous?.userId || this.#end(""));
-    onAbort(engine.closed, () => this.#end(""));
+  }
+
+  /** Puts each document for a socket that has just opened. */
+  putAll(): void {
+    for (const tie of this.#ties.values()) this.#send(tie);
   }
 
   /** Resolves when the document has been put. Until then, aborting the signal takes it back. */
@@ -45,16 +41,16 @@ export class Ties {
     this.#ties.set(path, tie);
     return new Promise((resolve, reject) => {
       tie.callers.push({ resolve, reject });
-      if (socket.refusal) this.#end(path, socket.refusal);
+      if (socket.refusal) this.end(path, socket.refusal);
       else this.#send(tie);
-    }).finally(onAbort(signal, () => this.#end(path)));
+    }).finally(onAbort(signal, () => this.end(path)));
   }
 
   /** Follows the app's other writes, so that a reconnection neither undoes a put nor brings back what was deleted. */
   note(step: Step): void {
     const tie = this.#ties.get(step.path);
     if (step.put && tie) tie.document = applied(tie.document ?? null, step);
-    if (!step.put && (tie || step.recursive)) this.#end(step.path);
+    if (!step.put && (tie || step.recursive)) this.end(step.path);
   }
 
   async #send(tie: Tie): Promise<void> {
@@ -65,7 +61,7 @@ export class Ties {
     const callers = tie.callers.splice(0);
     tie.next = undefined;
     try {
-      const meta = await this.#put(payload);
+      const meta = await this.#engine.enqueue("PUT_DOCUMENT", payload);
       for (const caller of callers) caller.resolve(meta);
     } catch (error) {
       tie.callers.push(...callers);
@@ -75,7 +71,8 @@ export class Ties {
     }
   }
 
-  #end(within: string, error = new RbsError("ABORTED", "the document was taken back before it was put")): void {
+  /** Lets go of the documents at and beneath a path. */
+  end(within: string, error = new RbsError("ABORTED", "the document was taken back before it was put")): void {
     for (const [path, tie] of this.#ties) if (isWithin(path, within)) this.#drop(tie, error);
   }
 

@@ -1,13 +1,17 @@
 /** A watch as an app holds it: the server's documents with the user's waiting writes over them. */
 import { abortError, onAbort } from "../abort.js";
 import type { Doc } from "../documents.js";
-import { RbsError } from "../errors.js";
+import { toJson } from "../encoding.js";
+import { badRequest, RbsError } from "../errors.js";
 import type { CollectionState, DocumentState, Observable, WatchOptions } from "./api.js";
 import type { Engine } from "./engine.js";
 import { Computed, unlessSame } from "./observable.js";
 import { Replica } from "./replica.js";
 import { Selection } from "./selection.js";
 import { copyOf } from "./writes.js";
+
+// The server closes a socket that sends a frame over 64 KiB, which would end the other watches too.
+const LARGEST_QUERY_BYTES = 65_000;
 
 export function watchCollection(engine: Engine, path: string, options: WatchOptions = {}) {
   const { signal, limit, ...query } = options;
@@ -36,16 +40,18 @@ export function watchDocument(engine: Engine, path: string, { signal }: WatchOpt
 }
 
 function checkCount(name: string, count: number): void {
-  if (!Number.isInteger(count) || count < 1) throw new RbsError("BAD_REQUEST", `${name} must be a whole number from 1`);
+  if (!Number.isInteger(count) || count < 1) throw badRequest(`${name} must be a whole number from 1`);
 }
 
 function selectionOf(path: string, query: WatchOptions, isDocument: boolean): Selection {
   const { where, orderBy, ...others } = copyOf(query);
   const selection = new Selection(path, { where, orderBy });
+  const size = new Blob([toJson(selection)]).size;
+  if (size > LARGEST_QUERY_BYTES) throw new RbsError("TOO_LARGE", "a watch's query is too large");
   const [unknown] = Object.keys(others);
-  if (unknown) throw new RbsError("BAD_REQUEST", `a watch has no option ${unknown}`);
+  if (unknown) throw badRequest(`a watch has no option ${unknown}`);
   if (selection.isDocument === isDocument) return selection;
-  throw new RbsError("BAD_REQUEST", `for ${path}, use ${isDocument ? "watch" : "watchDocument"}`);
+  throw badRequest(`for ${path}, use ${isDocument ? "watch" : "watchDocument"}`);
 }
 
 type Common = Omit<DocumentState, "document">;
@@ -56,24 +62,16 @@ function open<State extends Common>(
   signal: AbortSignal | undefined,
   stateOf: (documents: Doc[], common: Common, previous?: State) => State,
 ) {
-  const closing = new AbortController();
+  let isClosed = false;
   const state = new Computed<State>((previous) => {
     const { error, source, selection, isLoading: loading } = replica;
     const documents = error ? [] : engine.local.overlay(selection, replica.documents);
     return stateOf(documents, { loading, fromCache: !error && !loading && source !== "server", error }, previous);
   });
-  const waiting = new Set<() => void>();
-  const wake = () => {
-    for (const resolve of waiting) resolve();
-    waiting.clear();
-  };
-  const stop = engine.follow(replica, () => {
-    state.invalidate(engine.local.isCostly);
-    wake();
-  });
-  const undos = [stop, wake];
+  replica.changes.add(() => state.invalidate(engine.local.isCostly));
+  const undos = [engine.follow(replica), () => replica.changes.emit()];
   const close = () => {
-    closing.abort();
+    isClosed = true;
     for (const undo of undos.splice(0)) undo();
   };
   undos.push(onAbort(signal, close), onAbort(engine.closed, close));
@@ -81,10 +79,10 @@ function open<State extends Common>(
   /** It rejects if the watch fails or closes first. */
   async function until(isReached: () => boolean): Promise<State> {
     for (;;) {
-      if (closing.signal.aborted) throw abortError(closing.signal);
+      if (isClosed) throw abortError(signal);
       if (replica.error) throw replica.error;
       if (isReached()) return state.current;
-      await new Promise<void>((resolve) => waiting.add(resolve));
+      await replica.changes.next();
     }
   }
 
@@ -103,7 +101,7 @@ function open<State extends Common>(
           yield last;
         }
       } catch (error) {
-        if (!closing.signal.aborted) throw error;
+        if (!isClosed) throw error;
       } finally {
         close();
       }

@@ -8,9 +8,7 @@ import { type Patch, patched } from "./patch.js";
 import { parentOf } from "./paths.js";
 
 export interface QueuedWrite extends PendingWrite {
-  /** The length of its payload as JSON. */
-  size: number;
-  /** How its documents looked just before it. A version that comes later may hold the write already. */
+  /** With offline storage, how its documents looked just before it. A version that comes later may hold the write already. */
   before: Record<string, Doc | null | undefined>;
   /** Its place among the writes of all tabs, once it is stored. */
   position?: number;
@@ -24,9 +22,6 @@ export interface QueuedWrite extends PendingWrite {
   claim?: { page: string; at: number };
   outcome?: Outcome;
 }
-
-/** For writes that went out together, and are to go again one by one, each under its own key. */
-export const UNSENT = { sentAt: 0, groupSize: 0, alone: true };
 
 export interface Outcome {
   response?: AnyValue;
@@ -51,6 +46,10 @@ export function inOrder(first: QueuedWrite, second: QueuedWrite): number {
   return (first.position ?? first.madeAt) - (second.position ?? second.madeAt);
 }
 
+export function failed(write: QueuedWrite, error: RbsError): QueuedWrite {
+  return { ...write, outcome: { error: { ...error, message: error.message, cause: undefined } } };
+}
+
 /** A write in the form of a batch's `writes`. */
 export function partsOf({ action, payload }: PendingWrite): AnyData[] {
   if (action === "WRITE_BATCH") return payload.writes;
@@ -68,6 +67,11 @@ export function stepsOf(write: QueuedWrite): Step[] {
 export function metaOf({ write, put, place }: Step): Meta | undefined {
   const response = put && write.outcome?.response;
   return write.action === "WRITE_BATCH" ? response?.data[place] : response;
+}
+
+/** A later version of a document has a greater token. One that the server lacks has the least. */
+export function tokenOf(version: Meta | null | undefined): string {
+  return version?.updateToken ?? "";
 }
 
 /** Whether a `whileConnected` put failed only because its socket is gone. The next socket makes it again. */

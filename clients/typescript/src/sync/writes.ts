@@ -1,31 +1,13 @@
 /** The client's methods that write. */
-import { type Abortable, abortError, onAbort, unlessAborted } from "../abort.js";
-import { randomText, toJson } from "../encoding.js";
+import { type Abortable, abortError, unlessAborted } from "../abort.js";
+import { toJson } from "../encoding.js";
 import type { RbsError } from "../errors.js";
-import type { AnyData, AnyValue } from "../schema.js";
-import type { Session } from "../session.js";
-import type { DeleteOptions, PendingWrite, WriteOptions } from "./api.js";
+import type { AnyData } from "../schema.js";
+import type { DeleteOptions, WriteOptions } from "./api.js";
 import type { Engine } from "./engine.js";
-import { newName, normalized, risingTime } from "./paths.js";
-import { Ties } from "./ties.js";
-import { type QueuedWrite, stepsOf } from "./write.js";
+import { newName, normalized } from "./paths.js";
 
-export function createWrites(engine: Engine, session: Session) {
-  const ties = new Ties(engine, session, (payload) => enqueue("PUT_DOCUMENT", payload));
-
-  function enqueue(action: PendingWrite["action"], payload: AnyData, signal?: AbortSignal): Promise<AnyValue> {
-    const { outbox, local } = engine;
-    const size = toJson(payload).length;
-    const write: QueuedWrite = { id: randomText(), action, payload, madeAt: risingTime(), size, before: {} };
-    for (const step of stepsOf(write)) {
-      write.before[step.path] = local.over(step.path, engine.watched(step.path));
-      ties.note(step);
-    }
-    const answer = outbox.add(write);
-    const undo = onAbort(signal, () => outbox.cancel(write.id, abortError(signal)));
-    return unlessAborted(answer.finally(undo), signal);
-  }
-
+export function createWrites(engine: Engine) {
   /** Whatever goes wrong becomes a rejection, which an app that has `onWriteError` need not catch. */
   function writing<T>(signal: AbortSignal | undefined, start: () => Promise<T>): Promise<T> {
     const result = new Promise<T>((resolve, reject) => {
@@ -44,8 +26,8 @@ export function createWrites(engine: Engine, session: Session) {
     return writing(signal, () => {
       const payload = withPath(copyOf({ ...options, path, data }));
       return whileConnected
-        ? unlessAborted(ties.add(payload, signal), signal)
-        : enqueue("PUT_DOCUMENT", payload, signal);
+        ? unlessAborted(engine.ties.add(payload, signal), signal)
+        : engine.enqueue("PUT_DOCUMENT", payload, signal);
     });
   }
 
@@ -60,9 +42,13 @@ export function createWrites(engine: Engine, session: Session) {
     increment: (path: string, increment: AnyData, options?: WriteOptions) =>
       put(path, undefined, { ...options, increment }),
     delete: (path: string, { signal, ...options }: DeleteOptions = {}) =>
-      writing(signal, () => enqueue("DELETE_DOCUMENT", { ...options, path: normalized(path) }, signal).then(nothing)),
+      writing(signal, () =>
+        engine.enqueue("DELETE_DOCUMENT", copyOf({ ...options, path: normalized(path) }), signal).then(nothing),
+      ),
     deleteCollection: (path: string, { signal }: Abortable = {}) =>
-      writing(signal, () => enqueue("DELETE_COLLECTION", { collectionPath: normalized(path) }, signal).then(nothing)),
+      writing(signal, () =>
+        engine.enqueue("DELETE_COLLECTION", { collectionPath: normalized(path) }, signal).then(nothing),
+      ),
     batch: (writes: AnyData[], { signal }: Abortable = {}) =>
       writing(signal, () => {
         const copies = copyOf(writes);
@@ -70,7 +56,7 @@ export function createWrites(engine: Engine, session: Session) {
           if (write.put) withPath(write.put);
           if (write.delete) write.delete.path = normalized(write.delete.path);
         }
-        return enqueue("WRITE_BATCH", { writes: copies }, signal).then((response) => response.data);
+        return engine.enqueue("WRITE_BATCH", { writes: copies }, signal).then((response) => response.data);
       }),
   };
 }

@@ -16,7 +16,7 @@ export interface ServerAddress {
   logFile: string;
 }
 
-/** A real rbs-core, embedded, on a new store. It keeps its port and its data when it is started again. */
+/** A real rbs-core on a new store, embedded unless its settings say otherwise. It keeps its port and its data when it is started again. */
 export class Server implements ServerAddress {
   url = "";
   readonly adminToken = randomBytes(16).toString("hex");
@@ -24,14 +24,14 @@ export class Server implements ServerAddress {
   readonly logFile = join(this.#folder, "log");
   #process: ChildProcess | undefined;
 
-  constructor(readonly projects = PROJECTS) {}
+  constructor(readonly settings: Record<string, string | undefined> = {}) {}
 
   async start(): Promise<this> {
     const port = this.url ? new URL(this.url).port : "0";
     const log = openSync(this.logFile, "w");
-    const child = spawn(RBS_CORE, ["serve", this.projects, "--port", port, "--print-mail", "--log-level", "warning"], {
+    const child = spawn(RBS_CORE, ["serve", PROJECTS, "--port", port, "--print-mail", "--log-level", "warning"], {
       cwd: this.#folder,
-      env: { PATH: process.env.PATH, RBS_ADMIN_TOKEN: this.adminToken },
+      env: { ...this.settings, PATH: process.env.PATH, RBS_ADMIN_TOKEN: this.adminToken },
       stdio: ["ignore", log, log],
     });
     closeSync(log);
