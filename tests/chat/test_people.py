@@ -50,11 +50,45 @@ def test_one_signs_up_and_founds_and_another_joins_leaves_and_comes_back(visit):
     eventually(lambda: "Welcome" not in bob.stored())
     invite(ada, guest)
     expect(ada.items("Invitations")).to_have_count(1)
-    bob.page.reload()
     join(bob, "Robert")
     expect(ada.items("Members")).to_contain_text(["Ada", "Robert"])
     for tab in (ada, bob):
         expect(tab.alert).to_have_count(0)
+
+
+def test_an_invitation_shows_at_once_and_ends_with_its_senders_role(team, enter, visit):
+    team.put({f"{team.path}/members/{team.bob.id}": {"role": "admin"}})
+    guest = Person("Ivy")
+    ada, bob, ivy = enter(team.ada), enter(team.bob), visit()
+    ivy.sign_in(guest)
+    for tab in (ada, bob):
+        tab.follow("People")
+    invite(bob, guest)
+    for tab in (ada, ivy):
+        expect(tab.items("Invitations")).to_have_count(1)
+
+    ada.page.get_by_label("Role of Bob").select_option("Member")
+
+    expect(bob.page.get_by_role("button", name="Invite someone")).to_have_count(0)
+    expect(ivy.items("Invitations")).to_have_count(0)
+    assert team.admin.read(team.path).response["data"]["inviters"] == []
+    for tab in (ada, bob, ivy):
+        expect(tab.alert).to_have_count(0)
+
+
+def test_a_write_that_a_form_awaits_is_reported_in_that_form_alone(team, enter):
+    ada = enter(team.ada)
+    ada.press("New channel")
+    ada.fill("Name", "plans")
+    # The schema allows less.
+    ada.dialog.get_by_label("Topic (optional)").evaluate("(input) => { input.value = 'x'.repeat(201); }")
+    ada.press("Create")
+    expect(ada.dialog.get_by_role("alert")).to_contain_text("topic")
+
+    ada.press("Cancel")
+    ada.say("Never mind")
+    eventually(lambda: team.stored_texts() == ["Never mind"])
+    expect(ada.alert).to_have_count(0)
 
 
 def test_a_removed_member_loses_everything_at_once(team, enter):

@@ -34,7 +34,7 @@ files:
 # An order by createdAt alone needs no entry. The digest counts messages between two times, which does.
 indexes:
   - {collection: /orgs, fields: [owner]}
-  - {collection: "/orgs/{orgId}/invitations", fields: [email], across: true}
+  - {collection: "/orgs/{orgId}/invitees/{email}/invitations", fields: [email], across: true}
   - {collection: "/orgs/{orgId}/channels/{channelId}/messages", fields: [createdAt]}
   - {collection: "/orgs/{orgId}/channels/{channelId}/messages", search: [text], across: true}
   - collection: /orgs/{orgId}/channels/{channelId}/messages/{messageId}/reactions
@@ -70,6 +70,9 @@ accessDefinitions:
         rules: [{new.owner: {EQ: $.context.userId}}]
       - output: {update: true, fields: [closed]}
         rules: [{old.owner: {EQ: $.context.userId}, new.closed: {EQ: true}}]
+      # The admins whose invitations count. Rules cannot look up a sender's role, so this list stands in for it.
+      - output: {update: true, fields: [inviters]}
+        rules: [&is-admin {lookup.me.role: {EQ: admin}}]
       # Handing over takes two steps: the owner names an heir, who takes it only while they are an admin.
       - output: {update: true, fields: [heir]}
         rules: [{old.owner: {EQ: $.context.userId}}]
@@ -89,30 +92,33 @@ accessDefinitions:
         rules: [{lookup.org.owner: {EQ: $.context.userId}, lookup.org.closed: {EQ: true}}]
 
   # An invitation is for an email that its holder has proved, so there is no secret to guess or pass on.
-  - path: /orgs/{orgId}/invitations/{email}
+  # The email is in its collection's path, so that its holder can watch that across all organisations with no lookup.
+  - path: /orgs/{orgId}/invitees/{email}/invitations/{invitationId}
     lookups:
       <<: *me
       org: /orgs/{orgId}
     pathRules:
       - output: {read: true, delete: true}
         rules:
-          - &is-admin {lookup.me.role: {EQ: admin}}
+          - *is-admin
           - path.email: {EQ: $.context.tokenPayload.claims.email}
       - output: {create: true, expire: true, fields: [email, orgName, invitedBy, sentAt]}
         all: true
         rules:
           - *is-admin
           - old: {EX: false}
+            path.invitationId: {EQ: open}
+            lookup.org.inviters: {CONTAINS: $.context.userId}
             new.email: {EQ: $.path.email}
             new.orgName: {EQ: $.lookup.org.name}
             new.invitedBy: {EQ: $.context.userId}
             new.sentAt: {WITHIN: 86400000}
-      # The first account that accepts it uses it up.
+      # The first account that accepts it uses it up. It counts only while its sender is an admin.
       - output: {update: true, fields: [acceptedBy]}
         rules:
           - path.email: {EQ: $.context.tokenPayload.claims.email}
             old.acceptedBy: {EX: false}
-            old.invitedBy: {NE: $.context.userId}
+            old.invitedBy: {NE: $.context.userId, IN: $.lookup.org.inviters}
             new.acceptedBy: {EQ: $.context.userId}
 
   # Nobody deletes a membership. It stays as `removed`, and remembers which invitation it has used.
@@ -120,7 +126,7 @@ accessDefinitions:
     lookups:
       <<: *me
       org: /orgs/{orgId}
-      invitation: /orgs/{orgId}/invitations/{$.context.tokenPayload.claims.email}
+      invitation: /orgs/{orgId}/invitees/{$.context.tokenPayload.claims.email}/invitations/open
     pathRules:
       - output: {read: true}
         rules: [*is-member]
@@ -149,6 +155,9 @@ accessDefinitions:
       - output: {update: true, fields: [name]}
         all: true
         rules: [*is-member, {path.userId: {EQ: $.context.userId}}]
+      # Nobody stops being an admin while their invitations count.
+      - output: {update: false}
+        rules: [{new.role: {IN: [member, removed]}, lookup.org.inviters: {CONTAINS: $.path.userId}, old.role: {EQ: admin}}]
       - output: {update: true, fields: [role]}
         rules:
           # The owner changes the role of any other member.
@@ -255,8 +264,9 @@ documentSchemas:
         name: &name {type: string, maxLength: 60, pattern: '\S'}
         owner: &user-id {type: string, maxLength: 100}
         heir: *user-id
+        inviters: {type: array, items: *user-id, maxItems: 1000}
         closed: {type: boolean}
-  - path: /orgs/{orgId}/invitations/{email}
+  - path: /orgs/{orgId}/invitees/{email}/invitations/{invitationId}
     schema:
       title: Invitation
       required: [email, orgName, invitedBy, sentAt]
@@ -336,14 +346,14 @@ x-callers:
   - &sam {userId: sam, roles: [person], claims: {email: sam@example.com}}
   - &digest {serviceId: chat.digest}
 x-acme: &acme
-  /orgs/acme: {name: Acme, owner: ada}
+  /orgs/acme: {name: Acme, owner: ada, inviters: [ada]}
   /orgs/acme/members/ada: {role: admin}
   /orgs/acme/members/bob: {role: admin}
   /orgs/acme/members/cy: {role: member}
   /orgs/acme/members/di: {role: member}
   /orgs/acme/members/rex: {role: removed, invitedAt: "2026-01-01T00:00:00Z"}
-  /orgs/acme/invitations/rex@example.com: {invitedBy: ada, sentAt: "2026-01-01T00:00:00Z", acceptedBy: rex}
-  /orgs/acme/invitations/ivy@example.com: {invitedBy: ada, sentAt: "2026-01-01T00:00:00Z"}
+  /orgs/acme/invitees/rex@example.com/invitations/open: {invitedBy: ada, sentAt: "2026-01-01T00:00:00Z", acceptedBy: rex}
+  /orgs/acme/invitees/ivy@example.com/invitations/open: {invitedBy: ada, sentAt: "2026-01-01T00:00:00Z"}
   /orgs/acme/channels/general: {topic: ""}
   /orgs/acme/channels/general/messages/new: {author: cy, text: Hello, createdAt: -840000}
   /orgs/acme/channels/general/messages/old: {author: cy, text: Hello, createdAt: -960000}
@@ -454,39 +464,85 @@ ruleTests:
   - name: A member cannot invite
     caller: *cy
     operation: create
-    path: /orgs/acme/invitations/sam@example.com
+    path: /orgs/acme/invitees/sam@example.com/invitations/open
     data: {email: sam@example.com, orgName: Acme, invitedBy: cy}
     documents: *acme
     expect: deny
   - name: The invited accepts
     caller: *ivy
     operation: update
-    path: /orgs/acme/invitations/ivy@example.com
+    path: /orgs/acme/invitees/ivy@example.com/invitations/open
     data: {acceptedBy: ivy}
     documents: *acme
     expect: allow
   - name: Nobody accepts another's invitation
     caller: *sam
     operation: update
-    path: /orgs/acme/invitations/ivy@example.com
+    path: /orgs/acme/invitees/ivy@example.com/invitations/open
     data: {acceptedBy: sam}
     documents: *acme
     expect: deny
   - name: A new account with the same email cannot accept again
     caller: {<<: *rex, userId: rex2}
     operation: update
-    path: /orgs/acme/invitations/rex@example.com
+    path: /orgs/acme/invitees/rex@example.com/invitations/open
     data: {acceptedBy: rex2}
     documents: *acme
     expect: deny
   - name: An admin cannot keep an invitation of his own for later
     caller: *bob
     operation: update
-    path: /orgs/acme/invitations/bob@example.com
+    path: /orgs/acme/invitees/bob@example.com/invitations/open
     data: {acceptedBy: bob}
     documents:
       <<: *acme
-      /orgs/acme/invitations/bob@example.com: {invitedBy: bob}
+      /orgs/acme: {name: Acme, owner: ada, inviters: [bob]}
+      /orgs/acme/invitees/bob@example.com/invitations/open: {invitedBy: bob}
+    expect: deny
+  - name: An invitation is void once its sender is off the list of inviters
+    caller: *ivy
+    operation: update
+    path: /orgs/acme/invitees/ivy@example.com/invitations/open
+    data: {acceptedBy: ivy}
+    documents:
+      <<: *acme
+      /orgs/acme: {name: Acme, owner: ada, inviters: [bob]}
+    expect: deny
+  - name: An admin is not demoted while he is on that list
+    caller: *ada
+    operation: update
+    path: /orgs/acme/members/bob
+    data: {role: member}
+    documents: &bob-has-invited
+      <<: *acme
+      /orgs/acme: {name: Acme, owner: ada, inviters: [bob]}
+    expect: deny
+  - name: An admin cannot leave while he is on that list
+    caller: *bob
+    operation: update
+    path: /orgs/acme/members/bob
+    data: {role: removed}
+    documents: *bob-has-invited
+    expect: deny
+  - name: Once off it, he is demoted
+    caller: *ada
+    operation: update
+    path: /orgs/acme/members/bob
+    data: {role: member}
+    documents: *acme
+    expect: allow
+  - name: A member cannot put himself on that list
+    caller: *cy
+    operation: update
+    path: /orgs/acme
+    data: {inviters: [cy]}
+    documents: *acme
+    expect: deny
+  - name: Nobody lists another's invitations
+    caller: *sam
+    operation: list
+    path: /orgs/acme/invitees/ivy@example.com/invitations
+    documents: *acme
     expect: deny
   - name: Having accepted, she joins
     caller: *ivy
@@ -495,7 +551,7 @@ ruleTests:
     data: {role: member, email: ivy@example.com, invitedAt: "2026-01-01T00:00:00Z"}
     documents:
       <<: *acme
-      /orgs/acme/invitations/ivy@example.com: {sentAt: "2026-01-01T00:00:00Z", acceptedBy: ivy}
+      /orgs/acme/invitees/ivy@example.com/invitations/open: {sentAt: "2026-01-01T00:00:00Z", acceptedBy: ivy}
     expect: allow
   - name: She cannot join as an admin
     caller: *ivy
@@ -504,7 +560,7 @@ ruleTests:
     data: {role: admin, email: ivy@example.com, invitedAt: "2026-01-01T00:00:00Z"}
     documents:
       <<: *acme
-      /orgs/acme/invitations/ivy@example.com: {sentAt: "2026-01-01T00:00:00Z", acceptedBy: ivy}
+      /orgs/acme/invitees/ivy@example.com/invitations/open: {sentAt: "2026-01-01T00:00:00Z", acceptedBy: ivy}
     expect: deny
   - name: Nobody joins uninvited
     caller: *sam
@@ -654,7 +710,7 @@ ruleTests:
     data: {role: member, email: rex@example.com, invitedAt: "2026-02-01T00:00:00Z"}
     documents:
       <<: *acme
-      /orgs/acme/invitations/rex@example.com: {sentAt: "2026-02-01T00:00:00Z", acceptedBy: rex}
+      /orgs/acme/invitees/rex@example.com/invitations/open: {sentAt: "2026-02-01T00:00:00Z", acceptedBy: rex}
     expect: allow
   - name: The digest writes a digest
     caller: *digest

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "react";
-import { explain } from "./errors";
+import { explain, shownInForms } from "./errors";
 import { rbs } from "./rbs";
 import { IconButton } from "./ui/Icon";
 
@@ -13,7 +13,8 @@ export function RefusedWrites() {
         // Appearing online is nothing that the person asked for.
         if (write.payload.whileConnected) return;
         const refusal = { id: crypto.randomUUID(), reason: explain(error), text: write.payload.data?.text };
-        setRefusals((earlier) => [...earlier, refusal]);
+        // A form that awaits the write hears of it a moment later.
+        setTimeout(() => shownInForms.has(error) || setRefusals((earlier) => [...earlier, refusal]));
       }),
     [],
   );

@@ -10,6 +10,9 @@ const EXPLANATIONS: Record<string, string> = {
   WRONG_CREDENTIALS: "That code is wrong, or has expired.",
 };
 
+/** The failures that a form is showing, which need no notice of their own. */
+export const shownInForms = new WeakSet<object>();
+
 /** A failure, in words for the person who met it. */
 export function explain(error: unknown): string {
   const explanation = error instanceof RbsError ? EXPLANATIONS[error.code] : undefined;

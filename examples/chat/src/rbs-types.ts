@@ -6,7 +6,7 @@ export type Project = {
     "/users/{userId}/orgs/{orgId}": OrgLink;
     "/users/{userId}/orgs/{orgId}/bookmarks/{channelId}": Bookmark;
     "/orgs/{orgId}": Org;
-    "/orgs/{orgId}/invitations/{email}": Invitation;
+    "/orgs/{orgId}/invitees/{email}/invitations/{invitationId}": Invitation;
     "/orgs/{orgId}/members/{userId}": Member;
     "/orgs/{orgId}/tabs/{tabId}": Tab;
     "/orgs/{orgId}/channels/{channelId}": Channel;
@@ -18,7 +18,7 @@ export type Project = {
     | "/orgs/{id}"
     | "/orgs/{orgId}/channels/{channelId}/messages/{id}"
     | "/orgs/{orgId}/channels/{channelId}/messages/{messageId}/reactions/{id}"
-    | "/orgs/{orgId}/invitations/{id}";
+    | "/orgs/{orgId}/invitees/{email}/invitations/{id}";
   actions: {};
 };
 
@@ -32,6 +32,7 @@ export type Org = {
   name: string;
   owner: string;
   heir?: string;
+  inviters?: string[];
   closed?: boolean;
 };
 

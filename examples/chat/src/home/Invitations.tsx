@@ -1,7 +1,7 @@
 import type { Doc } from "@rbs-core/client";
-import { useEffect, useState } from "react";
 import { useMe } from "../me";
-import { rbs, useStatus } from "../rbs";
+import { invitationPath } from "../people/invitations";
+import { rbs, useCollection, useStatus } from "../rbs";
 import type { Invitation } from "../rbs-types";
 import { channelLink, go } from "../routes";
 import { Avatar } from "../ui/Avatar";
@@ -9,11 +9,12 @@ import { NameField } from "../ui/Form";
 import { DialogButton } from "../ui/FormDialog";
 import { FIRST_CHANNEL } from "./CreateOrgButton";
 
-const CHECK_EVERY_MILLISECONDS = 5000;
-
 /** The invitations to this person's email, from any organisation. */
 export function Invitations() {
-  const invitations = useInvitations(useMe().email);
+  const { email } = useMe();
+  const { documents: invitations } = useCollection(`/orgs/{orgId}/invitees/${email}/invitations`, {
+    where: { email: { EQ: email }, acceptedBy: { EX: false } },
+  });
   return (
     <ul className="rows" aria-label="Invitations">
       {invitations.map((invitation) => (
@@ -23,30 +24,12 @@ export function Invitations() {
   );
 }
 
-/** A query and not a watch, since the rules look up a membership in each organisation that it covers. */
-function useInvitations(email: string) {
-  const [invitations, setInvitations] = useState<Doc<Invitation>[]>([]);
-  const { online } = useStatus();
-
-  useEffect(() => {
-    if (!online) return;
-    const where = { email: { EQ: email }, acceptedBy: { EX: false } };
-    // A failure is left to the next check.
-    const check = () => rbs.query("/orgs/{orgId}/invitations", { where }).toArray().then(setInvitations, console.warn);
-    check();
-    const timer = setInterval(check, CHECK_EVERY_MILLISECONDS);
-    return () => clearInterval(timer);
-  }, [email, online]);
-
-  return online ? invitations : [];
-}
-
 function InvitationRow({ invitation }: { invitation: Doc<Invitation> }) {
   const me = useMe();
-  const [isDeclined, setDeclined] = useState(false);
+  const { online } = useStatus();
   const { orgName, sentAt } = invitation.data;
   const [, , orgId = ""] = invitation.path.split("/");
-  const path = `/orgs/${orgId}/invitations/${me.email}` as const;
+  const path = invitationPath(orgId, me.email);
 
   async function join(name: string) {
     const member = { name, email: me.email, role: "member", invitedAt: sentAt } as const;
@@ -59,12 +42,6 @@ function InvitationRow({ invitation }: { invitation: Doc<Invitation> }) {
     go(channelLink(orgId, FIRST_CHANNEL));
   }
 
-  function decline() {
-    rbs.delete(path);
-    setDeclined(true);
-  }
-
-  if (isDeclined) return null;
   return (
     <li className="row wrapping">
       <Avatar name={orgName} />
@@ -73,12 +50,13 @@ function InvitationRow({ invitation }: { invitation: Doc<Invitation> }) {
         <small>has invited you</small>
       </p>
       <div className="buttons">
-        <button type="button" className="button" onClick={decline}>
+        <button type="button" className="button" onClick={() => rbs.delete(path)}>
           Decline
         </button>
         <DialogButton
           label="Join"
           className="button primary"
+          disabled={!online}
           title={`Join ${orgName}`}
           verb="Join"
           onSubmit={(field) => join(field("name"))}

@@ -6,6 +6,7 @@ import type { Invitation } from "../rbs-types";
 import { Field } from "../ui/Form";
 import { DialogButton } from "../ui/FormDialog";
 import { IconButton } from "../ui/Icon";
+import { invitationPath } from "./invitations";
 
 const WEEK_IN_SECONDS = 7 * 24 * 3600;
 
@@ -16,8 +17,9 @@ export function InviteSection({ invitations }: { invitations: readonly Doc<Invit
   function invite(email: string) {
     if (presentMembers(org).some(({ data }) => data.email === email)) throw new Error("They are a member already.");
     if (invitations.some(({ data }) => data.email === email)) throw new Error("They are invited already.");
+    rbs.update(`/orgs/${org.id}`, { inviters: { UNION: [me.id] } });
     rbs.put(
-      `/orgs/${org.id}/invitations/${email}`,
+      invitationPath(org.id, email),
       { email, orgName: org.name, invitedBy: me.id, sentAt: new Date().toISOString() },
       { ttlInSeconds: WEEK_IN_SECONDS },
     );

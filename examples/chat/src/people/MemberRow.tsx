@@ -5,6 +5,7 @@ import { rbs } from "../rbs";
 import type { Invitation, Member } from "../rbs-types";
 import { Avatar } from "../ui/Avatar";
 import { DialogButton } from "../ui/FormDialog";
+import { lowerRole } from "./invitations";
 
 export function MemberRow({ member, invitations }: { member: Doc<Member>; invitations: readonly Doc<Invitation>[] }) {
   const me = useMe();
@@ -16,11 +17,13 @@ export function MemberRow({ member, invitations }: { member: Doc<Member>; invita
   const mayChangeRole = org.owner === me.id && userId !== me.id;
   const mayRemove = mayChangeRole || (amAdmin(org) && role === "member");
 
-  // Any open invitation to them, or from them, would be a way back in.
+  function changeRole(chosen: string) {
+    if (chosen === "admin") rbs.put(path, { role: "admin" });
+    else lowerRole(org.id, member, "member", invitations);
+  }
+
   function remove() {
-    const revoked = invitations.filter(({ data }) => data.email === email || data.invitedBy === userId);
-    rbs.put(path, { role: "removed" });
-    for (const invitation of revoked) rbs.delete(invitation.path);
+    lowerRole(org.id, member, "removed", invitations);
   }
 
   return (
@@ -33,11 +36,7 @@ export function MemberRow({ member, invitations }: { member: Doc<Member>; invita
       </p>
       <div className="buttons">
         {mayChangeRole ? (
-          <select
-            aria-label={`Role of ${name}`}
-            value={role}
-            onChange={(event) => rbs.put(path, { role: event.target.value === "admin" ? "admin" : "member" })}
-          >
+          <select aria-label={`Role of ${name}`} value={role} onChange={(event) => changeRole(event.target.value)}>
             <option value="member">Member</option>
             <option value="admin">Admin</option>
           </select>

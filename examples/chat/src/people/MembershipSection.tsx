@@ -1,13 +1,16 @@
+import type { Doc } from "@rbs-core/client";
 import { useMe } from "../me";
 import { amAdmin, nameOf, useOrg } from "../org/org";
 import { rbs } from "../rbs";
+import type { Invitation } from "../rbs-types";
 import { go, link } from "../routes";
 import { NameField } from "../ui/Form";
 import { DialogButton } from "../ui/FormDialog";
+import { lowerRole } from "./invitations";
 import { OwnerButtons } from "./OwnerButtons";
 
 /** What a person can do about their own place in the organisation. */
-export function MembershipSection() {
+export function MembershipSection({ invitations }: { invitations: readonly Doc<Invitation>[] }) {
   const me = useMe();
   const org = useOrg();
   const path = `/orgs/${org.id}/members/${me.id}` as const;
@@ -18,7 +21,7 @@ export function MembershipSection() {
 
   function leave() {
     go(link());
-    rbs.put(path, { role: "removed" });
+    lowerRole(org.id, org.myMembership, "removed", invitations);
   }
 
   return (

@@ -9,7 +9,9 @@ import { MembershipSection } from "./MembershipSection";
 export function PeoplePage() {
   const org = useOrg();
   const members = presentMembers(org);
-  const { documents: invitations } = useCollection(amAdmin(org) ? `/orgs/${org.id}/invitations` : null);
+  const { documents: invitations } = useCollection(
+    amAdmin(org) ? `/orgs/${org.id}/invitees/{email}/invitations` : null,
+  );
 
   return (
     <Page title="People" subtitle={plural(members.length, "member")}>
@@ -20,7 +22,7 @@ export function PeoplePage() {
           ))}
         </ul>
         {amAdmin(org) && <InviteSection invitations={invitations} />}
-        <MembershipSection />
+        <MembershipSection invitations={invitations} />
       </div>
     </Page>
   );

@@ -1,5 +1,5 @@
 import { type ComponentProps, type FormEvent, type ReactNode, useState } from "react";
-import { explain } from "../errors";
+import { explain, shownInForms } from "../errors";
 
 export interface FormProps {
   verb: string;
@@ -17,12 +17,14 @@ export function Form({ verb, isDangerous, onSubmit, onCancel, children }: FormPr
   async function submit(event: FormEvent<HTMLFormElement>) {
     event.preventDefault();
     if (isBusy) return;
-    const fields = new FormData(event.currentTarget);
+    const form = event.currentTarget;
+    const fields = new FormData(form);
     setBusy(true);
     setError("");
     try {
       await onSubmit((name) => String(fields.get(name)).trim());
     } catch (failure) {
+      if (form.isConnected && failure instanceof Error) shownInForms.add(failure);
       setError(explain(failure));
     } finally {
       setBusy(false);
