@@ -4,7 +4,9 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from rbs_core.model.errors import Overloaded, Unavailable
 
@@ -19,7 +21,7 @@ class Unreachable(Unavailable):
     """The database is down, so those who wait for the next round trip fail too, and do not pile up."""
 
 
-class _Waiting(NamedTuple):
+class _Waiting(Struct):
     item: Any
     weight: float
     future: asyncio.Future[Any]
@@ -47,11 +49,10 @@ class Batcher(Generic[Item, Result]):
         """The round trip that answers begins after this call. One round takes items up to a weight of 1."""
         if len(self._waiting) >= self._max_waiting:
             raise Overloaded(f"the server is overloaded: {self._max_waiting} calls wait for the database")
-        loop = asyncio.get_running_loop()
-        future = loop.create_future()
-        self._waiting.append(_Waiting(item, weight, future, time.monotonic()))
         if self._task is None:
-            self._task = loop.create_task(self._run())
+            self._task = asyncio.get_running_loop().create_task(self._run())
+        future = self._task.get_loop().create_future()
+        self._waiting.append(_Waiting(item, weight, future, time.monotonic()))
         return future
 
     async def drain(self) -> None:

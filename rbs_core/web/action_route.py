@@ -1,7 +1,6 @@
 """The route that takes actions. It is a plain ASGI callable, as Starlette's objects would cost a third of its rate."""
 
 import re
-from typing import cast
 
 from starlette.types import Receive, Scope, Send
 
@@ -9,7 +8,6 @@ from rbs_core.gateway.core import Core
 from rbs_core.gateway.pipeline import Gateway
 from rbs_core.model.action import Action, parse_action
 from rbs_core.model.errors import BadRequest, Refusal
-from rbs_core.model.request import TokenKind
 from rbs_core.web.replies import Replier
 from rbs_core.web.wire import decode_base64, read_body, read_query, read_request
 
@@ -27,8 +25,7 @@ class ActionRoute:
     async def __call__(self, path: re.Match[str], scope: Scope, receive: Receive, send: Send) -> None:
         query = read_query(scope)
         request = read_request(scope, query, self._trusted_proxies, self._now())
-        route, project_id, action_name = path.groups()
-        request.route = cast(TokenKind, route)
+        request.route, project_id, action_name = path.groups()  # type: ignore[assignment]
         request.method = scope["method"]
         request.project_id = project_id or ""
         request.action_name = action_name or query.get("action", "")
