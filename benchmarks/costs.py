@@ -1,4 +1,4 @@
-"""The CPU time that one read and one create cost in core, in mongod and in Redis, with one and two core processes."""
+"""The CPU time of one read and one create in core, mongod and Redis: alone, under load, and with two core processes."""
 
 import os
 import subprocess
@@ -77,7 +77,7 @@ def main() -> None:
     for mode in options.modes:
         with core(mode, NOTES) as first:
             databases = database_pids(first.server.deployment)
-            rows = measure([first], CONNECTIONS, databases, seconds)
+            rows = measure([first], 1, databases, seconds) + measure([first], CONNECTIONS, databases, seconds)
             if databases:
                 both = [first, Core(first.server.peer(), NOTES)]
                 # A process gathers the calls that it has at once, so with fewer connections each call costs more.
