@@ -221,6 +221,8 @@ class Client:
     delete_dead_letter = _call(BaseClient.delete_dead_letter)
     history = _iteration(BaseClient.history)
     rewind = _call(BaseClient.rewind)
+    load = _call(BaseClient.load)
+    dump = _iteration(BaseClient.dump)
     get = _call(BaseClient.get)
     put = _call(BaseClient.put)
     update = _call(BaseClient.update)
