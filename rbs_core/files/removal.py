@@ -113,7 +113,9 @@ class Remover:
         await blobs.claim(self._store, again=True)
         since = await held_since(blobs.location)
         keys = [row.key for row in rows if since is None or time_in(row.order) < since]
-        await blobs.remove([key.removeprefix(DETACHED_BLOBS.prefix) for key in keys])
+        records = (await DETACHED_BLOBS.read_many(self._store, keys)).values()
+        # An upload that was given up has no size.
+        await blobs.remove([blob.blob_id for blob in records], {blob.blob_id: blob.size for blob in records if blob.at})
 
         def forget(transaction: Transaction) -> None:
             for key in keys:
