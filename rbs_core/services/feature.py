@@ -75,6 +75,7 @@ FEATURE = Feature(
     ],
     tasks=[
         PeriodicTask(lambda core: core.get(InstancePool).maintain(), every_seconds=0.5),
+        PeriodicTask(lambda core: core.get(EventQueues).poll(), every_seconds=1),
         PeriodicTask(lambda core: core.get(EventQueues).check_clock(), every_seconds=1),
         PeriodicTask(lambda core: core.get(Usage).flush(), every_seconds=2),
         PeriodicTask(lambda core: core.get(Transport).close_idle(), every_seconds=2),

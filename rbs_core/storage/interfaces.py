@@ -70,6 +70,9 @@ class Store(Protocol):
     async def count(self, group: str, after: str, before: str, limit: int) -> int:
         """The rows of a group between two orders, up to `limit`."""
 
+    async def groups_before(self, prefix: str, order: str) -> set[str]:
+        """The groups that start with `prefix` and have a row before an order. It looks at one row of each."""
+
     async def due(self, now: int, limit: int) -> list[RowMetadata]:
         """The rows whose deadline has come, earliest first."""
 

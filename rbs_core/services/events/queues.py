@@ -32,7 +32,8 @@ from rbs_core.services.events.clock_changes import ClockChanges
 from rbs_core.services.events.deliveries import DEAD_LETTERS, DELIVERIES, ORDERING_KEYS, Delivery
 from rbs_core.services.events.job_runner import NO_PROJECT, JobRunner
 from rbs_core.services.events.sender import DeliverySender
-from rbs_core.services.events.worker import MAX_UNDER_WAY, QueueWorker, Receiver
+from rbs_core.services.events.worker import MAX_UNDER_WAY, NOTICE, QueueWorker, Receiver
+from rbs_core.storage.tables import time_order
 from rbs_core.storage.transaction import Transaction
 
 FROM_CORE = Origin(CORE)
@@ -179,6 +180,13 @@ class EventQueues:
             receivers[project_id, service.id] = _ServiceReceiver(self._sender, project_id, service)
         await self._run_workers(receivers)
 
+    async def poll(self) -> None:
+        """Finds in one read the queues in which a delivery is due or soon will be, and keeps their workers awake."""
+        busy = await self._core.store.groups_before(DELIVERIES.prefix, time_order(self._core.now() + NOTICE))
+        for name, worker in self._workers.items():
+            if deliveries.queue_of(*name) in busy:
+                worker.keep_awake()
+
     async def check_clock(self) -> None:
         """Corrects the due times in every queue if the clock has been set back."""
         await self._clock_changes.check([deliveries.queue_of(*name) for name in self._workers])
@@ -198,6 +206,7 @@ class EventQueues:
                 self._workers[name] = QueueWorker(core, queue, receiver, availability)
             self._workers[name].receiver = receiver
             if name not in self._running:
+                self._workers[name].keep_awake()
                 self._running[name] = AsyncExitStack()
                 await self._running[name].enter_async_context(repeating(self._workers[name].work, every_seconds=0.5))
 

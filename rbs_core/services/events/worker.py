@@ -1,6 +1,8 @@
 """Works through one receiver's queue. Each has a worker of its own, so one that hangs delays no other."""
 
 import random
+import time
+from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -21,8 +23,18 @@ MAX_UNDER_WAY = 64
 MAX_BYTES_UNDER_WAY = 32 << 20
 # For so long a due delivery is left to the node that queued it, so that nodes seldom compete for one.
 FIRST_RIGHT = clock.SECOND
+# So long before a delivery is due, its worker must be woken.
+NOTICE = 2 * clock.SECOND
 
 _POLL = clock.SECOND
+_REST_SECONDS = 3600
+
+
+@dataclass(frozen=True)
+class QueueLimits:
+    """How long a worker stays awake. That must outlast the pause between two polls of all queues."""
+
+    awake_seconds: float = 2.5
 
 
 class Receiver(Protocol):
@@ -38,7 +50,10 @@ class Receiver(Protocol):
 
 
 class QueueWorker:
-    """Leases the due deliveries of one queue, and hands them to its receiver."""
+    """Leases the due deliveries of one queue, and hands them to its receiver.
+
+    It polls only while it is kept awake, so a queue in which nothing is due costs nothing.
+    """
 
     def __init__(self, core: Core, queue: str, receiver: Receiver, availability: Availability) -> None:
         self.receiver = receiver
@@ -59,10 +74,24 @@ class QueueWorker:
         self._is_contested = False
         # The receiver is down. Each poll then probes it with the oldest deliveries, and scans take only first attempts.
         self._is_probing = False
+        self._awake_seconds = core.limits(QueueLimits).awake_seconds
+        # By the monotonic clock.
+        self._awake_until = 0.0
 
     @property
     def _is_full(self) -> bool:
         return self._count >= self.receiver.max_under_way or self._bytes >= MAX_BYTES_UNDER_WAY
+
+    @property
+    def _may_rest(self) -> bool:
+        is_busy = len(self.under_way) > 0 or self._is_probing or self.availability.is_probed
+        return not is_busy and time.monotonic() > self._awake_until
+
+    def keep_awake(self) -> None:
+        """Has it poll its queue for the next few seconds."""
+        if self._may_rest:
+            self.start_over()
+        self._awake_until = time.monotonic() + self._awake_seconds
 
     def start_over(self) -> None:
         """Scans the queue from its start at once, such as when an instance has connected."""
@@ -71,12 +100,16 @@ class QueueWorker:
 
     def expect(self, due: int) -> None:
         """Notes that this node has scheduled a delivery, and wakes the worker if it would look too late."""
+        self.keep_awake()
         self._after = min(self._after, time_order(due))
         if due < self._next_look_at:
             self._alarm.wake()
 
     async def work(self) -> bool:
         """Leases and starts due deliveries, or waits until one is due."""
+        if self._may_rest:
+            await self._alarm.sleep(_REST_SECONDS)
+            return True
         if self._is_full or not await self.receiver.can_deliver():
             await self._alarm.sleep(_POLL / 1000)
             return True
