@@ -4,7 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -30,10 +30,8 @@ from rbs_core.project.json_schema.field_types import FieldTypes
 
 if TYPE_CHECKING:
     from rbs_core.sdk import Client
+    from rbs_core.sdk.loading import IfDifferent
 
-_LOAD = "rbs.admin.request.LOAD_DOCUMENTS"
-_ROWS_IN_A_CALL = 200
-_BYTES_IN_A_CALL = 256 << 10
 _DIFFERENT = "a document with this key exists, and has other data. To change it, give --merge or --replace"
 
 
@@ -67,8 +65,7 @@ def load(
         reading = Reading(key, ignore or [], text or [], decimal_mark)
         documents = DocumentFile(source, name, _field_types(admin, names), reading)
         _tell_how_it_is_read(documents, name)
-        payload = {"path": path, "ifDifferent": "merge" if merge else "replace" if replace else "refuse"}
-        outcomes = _load(admin, payload, documents, name)
+        outcomes = _load(admin, path, "merge" if merge else "replace" if replace else "refuse", documents, name)
     bad = outcomes["refused"] + outcomes["different"]
     print(
         f"Created: {outcomes['created']:,}. Changed: {outcomes['changed']:,}. "
@@ -125,15 +122,18 @@ class _Encoded:
     error: str = ""
 
 
-def _load(admin: "Client", payload: dict[str, str], documents: DocumentFile, name: str) -> Counter[str]:
+def _load(admin: "Client", path: str, if_different: "IfDifferent", documents: DocumentFile, name: str) -> Counter[str]:
+    from rbs_core.sdk.loading import Loaded, in_batches
+
     outcomes: Counter[str] = Counter()
 
     def send(batch: list[_Encoded]) -> None:
-        results = _results(admin, payload, [row.document for row in batch if not row.error])
+        sound = [msgspec.Raw(row.document) for row in batch if not row.error]
+        results = iter(admin.load(path, sound, if_different=if_different))
         for row in batch:
-            outcome, error = ("refused", row.error) if row.error else next(results)
-            outcomes[outcome] += 1
-            if error:
+            result = Loaded("refused", row.error) if row.error else next(results)
+            outcomes[result.outcome] += 1
+            if error := _DIFFERENT if result.outcome == "different" else result.error:
                 tell(f"{name}:{row.line}: {error}.")
         advance(len(batch))
 
@@ -141,7 +141,7 @@ def _load(admin: "Client", payload: dict[str, str], documents: DocumentFile, nam
         # One call at a time keeps the rows' order, and the next batch is read meanwhile.
         with progress("Loading", documents.count) as advance, ThreadPoolExecutor(1) as sender:
             sending = sender.submit(lambda: None)
-            for batch in _batches(map(_encoded, documents)):
+            for batch in in_batches(map(_encoded, documents), lambda row: len(row.document)):
                 sending.result()
                 sending = sender.submit(send, batch)
             sending.result()
@@ -161,25 +161,3 @@ def _encoded(row: Row) -> _Encoded:
     except BadRequest:
         return _Encoded(row.line, error="it is nested too deeply")
     return _Encoded(row.line, document, row.error)
-
-
-def _batches(rows: Iterable[_Encoded]) -> Iterator[list[_Encoded]]:
-    batch: list[_Encoded] = []
-    size = 0
-    for row in rows:
-        batch.append(row)
-        size += len(row.document)
-        if len(batch) == _ROWS_IN_A_CALL or size > _BYTES_IN_A_CALL:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _results(admin: "Client", payload: dict[str, str], documents: list[bytes]) -> Iterator[tuple[str, str | None]]:
-    """Each document's outcome, and its error if it has one."""
-    while documents:
-        results = admin.send(_LOAD, {**payload, "documents": list(map(msgspec.Raw, documents))})["data"]
-        documents = documents[len(results) :]
-        for result in results:
-            yield result["outcome"], _DIFFERENT if result["outcome"] == "different" else result["error"]

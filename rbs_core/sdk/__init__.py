@@ -46,6 +46,7 @@ from rbs_core.sdk.kit.handlers import (
 from rbs_core.sdk.kit.replies import Fail, GiveUp, Reply, Retry
 from rbs_core.sdk.kit.service import Running, Service
 from rbs_core.sdk.kit.webhooks import WebhookRequest
+from rbs_core.sdk.loading import Loaded
 from rbs_core.sdk.paths import Path, path
 from rbs_core.sdk.queries import Descending
 from rbs_core.sdk.settings import Environment
@@ -82,6 +83,7 @@ __all__ = [
     "GiveUp",
     "Group",
     "InvalidDocument",
+    "Loaded",
     "Login",
     "LongCall",
     "Meta",

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from rbs_core.sdk import Rbs
 from tests.support.command import CHECKOUT, RBS_CORE, run
 from tests.support.config import open_project
 
@@ -53,6 +54,18 @@ def stored(admin, path, **query):
 
 def outcomes(admin, path, *documents, **options):
     return [each["outcome"] for each in admin.call(LOAD, {"path": path, "documents": documents, **options})["data"]]
+
+
+def test_the_python_client_loads_and_dumps(server, products):
+    small = [{"_documentKey": f"p{number}", "name": "Tea"} for number in range(210)]
+    large = [{"_documentKey": f"p{number}", "name": "x" * 100_000} for number in range(8)]
+    with Rbs(server.url, "shop").admin(server.deployment.admin_token).blocking() as admin:
+        bad, *good = admin.load(products, iter([{"_documentKey": "nameless"}, *small]))
+        assert (bad.outcome, "name" in bad.error) == ("refused", True)
+        assert [each.outcome for each in good] == ["created"] * 210
+        assert [each.outcome for each in admin.load(products, large)] == ["different"] * 8
+        assert [each.outcome for each in admin.load(products, large, if_different="replace")] == ["changed"] * 8
+        assert list(admin.dump(products)) == [*large, *small[8:]]
 
 
 @pytest.mark.embedded_only
