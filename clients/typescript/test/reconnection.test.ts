@@ -56,6 +56,13 @@ test("a query that is too large for the socket fails, and the other watches go o
   expect(await other.ready()).toMatchObject({ fromCache: false });
 });
 
+test("a path that is not text fails with the client's own error", async () => {
+  const { rbs } = await newUser();
+  const path = undefined as unknown as string;
+  await expect(rbs.put(path, {})).rejects.toMatchObject({ name: "RbsError", code: "BAD_REQUEST" });
+  expect(() => rbs.watch(path)).toThrow("a path must be text");
+});
+
 test("a sign-out without a network ends the login at the server when that is back", async () => {
   const [loginStorage, network] = [memoryStorage(), new Network()];
   const { rbs: copy } = await visitor({ loginStorage });

@@ -1,4 +1,5 @@
 /** Paths as the server writes them, and the names of new documents. */
+import { badRequest } from "../errors.js";
 
 const BASE_32 = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
@@ -18,6 +19,7 @@ export function newName(): string {
 
 /** With a leading slash and no trailing one. */
 export function normalized(path: string): string {
+  if (typeof path !== "string") throw badRequest("a path must be text");
   return `/${path.replace(/^\/|\/$/g, "")}`;
 }
 
