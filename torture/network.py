@@ -5,16 +5,14 @@ process a connection comes from.
 """
 
 import asyncio
-import os
-import re
 import socket
 import struct
 from collections.abc import Callable, Iterator, Set
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Literal, cast, get_args
 
 from tools.databases import HOST
+from torture.socket_owners import open_files, socket_file
 
 # silence: nothing passes, and what was sent arrives when the cut ends, as TCP sends it again.
 # reset: connections are reset, and so is each new one.
@@ -64,9 +62,9 @@ class Network:
     def _apply(self, connections: list["_Connection"]) -> None:
         servers = {server for routes, _ in self._cuts for _, server in routes}
         if unknown := [each for each in connections if each.server in servers and not each.client]:
-            clients = _clients_by_ports(self._pids())
+            owners = open_files(self._pids())
             for connection in unknown:
-                connection.client = clients.get(connection.ports, STRANGER)
+                connection.client = owners.get(socket_file(*connection.ports) or "", STRANGER)
         for connection in connections:
             route = (connection.client, connection.server)
             connection.suffer(next((cut for routes, cut in self._cuts if route in routes), None))
@@ -172,17 +170,3 @@ class _Connection:
     def _end(self) -> None:
         if self.near.is_closed and self._far.is_closed:
             self._on_close(self)
-
-
-def _clients_by_ports(pids: dict[str, int]) -> dict[tuple[int, int], str]:
-    """Names the process behind each open TCP connection, by that connection's own port and its peer's."""
-    owners = {}
-    for name, pid in pids.items():
-        with suppress(OSError):
-            for descriptor in os.scandir(f"/proc/{pid}/fd"):
-                with suppress(OSError):
-                    owners[os.readlink(descriptor)] = name
-    established = re.findall(r":(\w{4}) \w{8}:(\w{4}) 01(?: +\S+){5} +(\d+)", Path("/proc/net/tcp").read_text())
-    return {
-        (int(own, 16), int(peer, 16)): owners.get(f"socket:[{inode}]", STRANGER) for own, peer, inode in established
-    }
