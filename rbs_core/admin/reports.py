@@ -23,9 +23,7 @@ class ServiceStatus(Struct, rename="camel"):
     backlog: Annotated[int, Meta(description="How many deliveries are waiting or under way, up to 100,000.")]
     dead_letters: Annotated[int, Meta(description="How many dead letters it has, up to 100,000.")]
     probed_since: (
-        Annotated[
-            str, Meta(description="Only while it is down and being probed: when deliveries began to fail.")
-        ]
+        Annotated[str, Meta(description="Only while it is down and being probed: when deliveries began to fail.")]
         | UnsetType
     ) = UNSET
 

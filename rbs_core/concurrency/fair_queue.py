@@ -18,7 +18,7 @@ Job = Iterator[None]
 class FairQueue:
     """Runs one step of each job in turn, for one slice in each turn of the loop.
 
-    A slice is as long as the loop has just spent on other things, within bounds, so a busy loop cannot starve the jobs.
+    A slice is half of what the loop has just spent on other things, within bounds, so a busy loop cannot starve them.
     """
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class FairQueue:
 
     def _run_slice(self, queued_at: float) -> None:
         now = time.monotonic()
-        self._slice_ends_at = now + min(max(now - queued_at, _SHORTEST_SLICE_SECONDS), _LONGEST_SLICE_SECONDS)
+        self._slice_ends_at = now + min(max((now - queued_at) / 2, _SHORTEST_SLICE_SECONDS), _LONGEST_SLICE_SECONDS)
         while self._jobs and now < self._slice_ends_at:
             try:
                 next(self._jobs[0])

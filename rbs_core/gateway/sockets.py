@@ -46,6 +46,9 @@ class Socket(Protocol):
     def gathering(self) -> AbstractContextManager[object]:
         """The messages that are sent within it are written together. Nothing may be awaited there."""
 
+    def gather_this_turn(self) -> None:
+        """The messages that are sent from now until the event loop's next turn are written together."""
+
     async def drain(self) -> None:
         """Waits until the reader has nearly caught up, or is gone."""
 

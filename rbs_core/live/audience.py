@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from rbs_core.concurrency.fair_queue import FairQueue, Job
+from rbs_core.live.shared_reads import SharedReads
 from rbs_core.live.updates import Update, Watcher
 
 logger = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ class AudienceLimits:
     # It rests for as long as a round took, which leaves the core to others, but not past this from the round's start.
     rest_until_seconds: float = 0.25
     # When two rounds in a row pass this, those whom the second has not reached are given up.
-    max_round_seconds: float = 0.8
+    max_round_seconds: float = 0.5
     # Of the changes that wait for the next round, once versions have been skipped.
     max_pending_bytes: int = 64 << 20
     clock: Callable[[], float] = time.monotonic
@@ -44,6 +45,7 @@ class Audience:
     def __init__(self, key: str, queue: FairQueue, limits: AudienceLimits) -> None:
         # Each with the keys that its rules look up.
         self.watchers: dict[Watcher, Sequence[str]] = {}
+        self.reads = SharedReads()
         self._key = key
         self._queue = queue
         self._limits = limits
@@ -109,6 +111,7 @@ class Audience:
     def _hand_out(self, began_at: float) -> Job:
         limits, numbered, lookups = self._limits, self._updates, self._lookups
         self._updates, self._lookups, self._pending_bytes = [], {}, 0
+        self.reads.clear()
         is_slow = self._last_round_seconds >= limits.slow_round_seconds
         if is_slow or len(numbered) * len(self.watchers) > limits.updates_in_a_round:
             numbered = _last_versions(numbered)
@@ -117,7 +120,7 @@ class Audience:
         is_behind = self._last_round_seconds > limits.max_round_seconds
         for place, watcher in enumerate(list(self.watchers)):
             # No version of a lookup is skipped, as each may end a right.
-            looked_up = [each for key in self.watchers.get(watcher, ()) for each in lookups.get(key, ())]
+            looked_up = lookups and [each for key in self.watchers.get(watcher, ()) for each in lookups.get(key, ())]
             updates = deque(_in_order([*numbered, *looked_up]) if looked_up else common)
             if is_behind and place and updates and limits.clock() - began_at > limits.max_round_seconds:
                 watcher.on_gap()

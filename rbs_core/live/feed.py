@@ -11,6 +11,7 @@ from rbs_core.concurrency.tasks import Alarm
 from rbs_core.concurrency.time_slice import TimeSlice
 from rbs_core.documents.queries.fields import Document
 from rbs_core.live.audience import Audience, AudienceLimits
+from rbs_core.live.shared_reads import SharedReads
 from rbs_core.live.updates import Update, Watcher
 from rbs_core.storage.interfaces import CHANGES, Signals, Store
 from rbs_core.storage.rows import Change
@@ -87,6 +88,10 @@ class ChangeFeed:
             del self._audiences[key]
             self._keys_across.discard(key)
             _count_down(self._topics, topic_of(key))
+
+    def reads_of(self, key: str) -> SharedReads:
+        """The reads that the watchers of a key share. It must have some."""
+        return self._audiences[key].reads
 
     async def turn(self, key: str) -> None:
         """Paces the watchers of a key when they all have something to do at once."""

@@ -22,6 +22,8 @@ class WatchLimits:
     # What an ordered watch reads at once. Without an index, each such read scans the collection.
     documents_in_a_read: int = 5000
     bytes_in_a_read: int = 4 << 20
+    # A window that waits for longer behind the others of its collection, twice in a row, is given up.
+    max_wait_for_a_refill_seconds: float = 0.5
     # How long a watch sends changes before other calls get a turn.
     slice_seconds: float = SLICE_SECONDS
 

@@ -62,6 +62,7 @@ class Replica:
             for part in in_parts(documents):
                 if self._has_snapshot:
                     for document in part:
+                        self._context.socket.gather_this_turn()
                         self.apply(Update(document.row.key, document, document.row.version))
                         await time_slice.yield_if_over()
                         if not self._is_current(view):
@@ -76,6 +77,7 @@ class Replica:
             self._has_snapshot = True
             self._context.socket.send(frames.snapshot(self._id, [], is_complete=True))
         for key in unseen:
+            self._context.socket.gather_this_turn()
             self.apply(Update(key, None, version="~"))
             await self._context.socket.drain()
             await time_slice.yield_if_over()

@@ -1,19 +1,22 @@
 """What one watch may show: its query, and the access definitions with the documents that they look up."""
 
 import math
+import time
 from collections.abc import AsyncIterator, Iterable
+from functools import partial
 
 from msgspec import UNSET
 
 from rbs_core.concurrency.time_slice import TimeSlice
 from rbs_core.documents.guard import data_of, denied
 from rbs_core.documents.queries.fields import Document
-from rbs_core.documents.queries.filters import Filter
+from rbs_core.documents.queries.filters import Filter, predicate_of
 from rbs_core.documents.queries.progress import Match
 from rbs_core.documents.queries.query import Query, parse_query
 from rbs_core.documents.queries.runner import QueryRun, QueryRunner
 from rbs_core.live.feed import key_across
 from rbs_core.live.frames import WatchFrame
+from rbs_core.live.shared_reads import SharedReads
 from rbs_core.live.updates import Update
 from rbs_core.model.errors import BadRequest
 from rbs_core.model.path import Path, parse_path, split_names
@@ -42,7 +45,8 @@ class View:
         self._call = call
         # None for a watch on one document.
         self._query = _query_of(call, frame)
-        self._where = self._query.where if self._query else Filter(frame.where)
+        # Once a query has started, it also holds what the rules require, which spares most documents their evaluation.
+        self._may_show = (self._query.where if self._query else Filter(frame.where)).matches
         self._path = Path.trusted(self._query.collections.text) if self._query else parse_path(frame.path)
         self._names = (*self._query.collections.names, None) if self._query else self._path.names
         self._is_across = bool(self._query and self._query.collections.is_across)
@@ -54,7 +58,11 @@ class View:
         )
         self._found: dict[str, Data] | None = None
         self._versions: dict[str, str | None] = {}
+        # As they were when it last began to read all its documents.
+        self._first_versions: dict[str, str | None] = {}
         self._deadlines: dict[str, int] = {}
+        # When it last got documents from the store, by the monotonic clock.
+        self._read_at = 0.0
         # For any document that the watch covers.
         self.decision: Decision = None
         # Of every decision since the documents were last read.
@@ -81,6 +89,7 @@ class View:
         self.validity = Validity(self._call.now)
         row = await self._store.get(self.key)
         await self._look_up()
+        self._first_versions = dict(self._versions)
         # As a read of it would be refused.
         if not self._allows(self._names, data_of(row, self._store.now())):
             raise denied("read", self._path)
@@ -92,11 +101,24 @@ class View:
         if is_afresh:
             self.validity = Validity(self._call.now)
         await self._look_up()
-        return await self._runner.start(self._call, self._query, self.validity)
+        if is_afresh:
+            self._first_versions = dict(self._versions)
+        run = await self._runner.start(self._call, self._query, self.validity)
+        if is_afresh:
+            self._may_show = predicate_of(run.required)
+        return run
 
-    async def first(self, run: QueryRun, count: int, after: str, max_bytes: int) -> list[Match]:
-        """The first results past a position."""
-        matches = await run.first(count, after, max_bytes)
+    async def first(
+        self, run: QueryRun, count: int, after: str, max_bytes: int, shared: SharedReads | None = None
+    ) -> list[Match]:
+        """The first results past a position. With `shared`, they may be those that an equal view has just read."""
+        assert self._query
+        read = partial(run.first, count, after, max_bytes)
+        if shared and run.reads_everything:
+            matches = await shared.get((repr(self._query.identity), count, after), self._read_at, read)
+        else:
+            matches = await read()
+        self._read_at = time.monotonic()
         await self._look_up()
         return matches
 
@@ -105,6 +127,7 @@ class View:
         for start in range(0, len(keys), _DOCUMENTS_IN_A_LOAD):
             some = keys[start : start + _DOCUMENTS_IN_A_LOAD]
             rows = await self._store.get_many(some)
+            self._read_at = time.monotonic()
             await self._look_up()
             for key in some:
                 yield key, Document(rows[key]) if key in rows else None
@@ -128,7 +151,7 @@ class View:
     def shows(self, document: Document) -> bool:
         """Whether a document is live, fits the filter, and may be read by the caller."""
         has_expired = document.row.deadline is not None and not is_live(document.row, self._store.now())
-        if has_expired or not self._where.matches(document):
+        if has_expired or not self._may_show(document):
             return False
         return self._allows_all() or self._allows(path_in(document.row.key).names, document.data)
 
@@ -151,6 +174,15 @@ class View:
             return False
         self._evaluate()
         return not (before and self.decision)
+
+    def has_read_past(self, update: Update) -> bool:
+        """Whether all that it has read was judged by this version of a looked-up document, or by later ones."""
+        return update.version <= (self._first_versions.get(update.key) or "")
+
+    def has_yet_to_see(self, update: Update) -> bool:
+        """Whether this version of a looked-up document is sure to be later than the one that it goes by."""
+        known = self._versions.get(update.key)
+        return known is not None and update.version > known
 
     def expire_lookups(self) -> bool:
         """As `update_lookup`, for those whose deadline has come, which the change log tells later."""

@@ -9,6 +9,7 @@ window also reads the few that replace those which have left it.
 import asyncio
 import logging
 import math
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
@@ -35,7 +36,7 @@ class Watch:
         self._replica = (Window if view.is_ordered else Replica)(watch_id, view, context, self)
         self._waiting: dict[str, Update] = {}
         self._waiting_bytes = 0
-        self._is_stale = self._has_ended = False
+        self._is_stale = self._has_ended = self._is_querying = self._was_late = False
         self._reading: asyncio.Task[None] | None = None
         # A round is one read, and the updates that waited behind it.
         self._rounds = 0
@@ -132,8 +133,12 @@ class Watch:
         self._on_end()
 
     def _on_lookup_update(self, update: Update) -> None:
+        view = self._view
+        if self._reading and view.has_read_past(update):
+            return
         # While it reads it reads the lookups too, and this update may be older than that.
-        if self._reading or self._view.update_lookup(update.key, update.document.row if update.document else None):
+        is_uncertain = self._reading and (self._is_querying or not view.has_yet_to_see(update))
+        if is_uncertain or view.update_lookup(update.key, update.document.row if update.document else None):
             self._read_again()
 
     def _on_document_update(self, update: Update) -> None:
@@ -178,23 +183,48 @@ class Watch:
 
     async def _round(self) -> None:
         feed = self._context.feed
-        await feed.turn(self.key)
+        await self._wait_for_turn()
         view = self._view
-        if self._is_stale or (self._replica.needs_refill and view.validity.has_lapsed()):
-            self._is_stale = False
-            await feed.add(self, view.key, view.lookup_keys)
-            async with self._context.read_lock:
-                if view is self._view:
-                    await self._replica.read()
-            await feed.catch_up(view.key)
-        elif self._replica.needs_refill:
-            await self._replica.refill()
+        self._is_querying = True
+        try:
+            has_read = await self._read()
+        finally:
+            self._is_querying = False
+        if has_read:
             await feed.catch_up(view.key)
         await self._send_waiting()
         # A reload cuts a read short.
         if view is self._view:
             self._rounds += 1
             self._wake_flushes()
+
+    async def _wait_for_turn(self) -> None:
+        """Gives up on a window that is kept waiting for one refill after another, which shortens the others' wait."""
+        began_at = time.monotonic()
+        await self._context.feed.turn(self.key)
+        is_late = (
+            not self._is_stale and time.monotonic() - began_at > self._context.limits.max_wait_for_a_refill_seconds
+        )
+        if is_late and self._was_late:
+            self.on_gap()
+        self._was_late = is_late
+
+    async def _read(self) -> bool:
+        """Reads what the replica needs. Says whether that was anything."""
+        view = self._view
+        if self._has_ended:
+            return False
+        if self._is_stale or (self._replica.needs_refill and view.validity.has_lapsed()):
+            self._is_stale = False
+            await self._context.feed.add(self, view.key, view.lookup_keys)
+            async with self._context.read_lock:
+                if view is self._view:
+                    await self._replica.read()
+        elif self._replica.needs_refill:
+            await self._replica.refill()
+        else:
+            return False
+        return True
 
     def _wake_flushes(self) -> None:
         self._round_ended.set()
@@ -208,6 +238,7 @@ class Watch:
                 return
             update = self._waiting.pop(key)
             self._waiting_bytes -= update.size
+            self._context.socket.gather_this_turn()
             self._replica.apply(update)
             await self._context.socket.drain()
             await time_slice.yield_if_over()

@@ -83,6 +83,7 @@ class Window(Replica):
     async def _read_past(self, after: str, *, is_afresh: bool) -> None:
         """Makes the part of the window past a position equal to the query's result, a chunk at a time."""
         view, limits = self.view, self._context.limits
+        shared = None if is_afresh else self._context.feed.reads_of(view.key)
         run = await view.start(is_afresh=is_afresh)
         is_last = False
         while not is_last and self._is_current(view):
@@ -90,7 +91,7 @@ class Window(Replica):
             room = self._limit - staying
             # One more than there is room for tells whether the result goes on.
             wanted = min(room + 1, limits.documents_in_a_read)
-            matches = await view.first(run, wanted, after, limits.bytes_in_a_read)
+            matches = await view.first(run, wanted, after, limits.bytes_in_a_read, shared)
             if not self._is_current(view):
                 return
             size = sum(len(match.document.row.data) for match in matches)
@@ -129,12 +130,14 @@ class Window(Replica):
         async for key, document in view.load(missed):
             if not self._is_current(view):
                 return
+            self._context.socket.gather_this_turn()
             self._settle_missed(key, document, is_last=is_last)
             await self._pause(time_slice)
         for key, document in sorted(found.items(), key=lambda item: item[0] not in self._versions):
             if not self._is_current(view):
                 return
             self._moved.discard(key)
+            self._context.socket.gather_this_turn()
             self.apply(Update(key, document, document.row.version))
             await self._pause(time_slice)
 

@@ -118,7 +118,7 @@ class Validity:
 
     def has_lapsed(self) -> bool:
         """Whether the decisions must be made again."""
-        return self._now() >= self.until
+        return self.until < math.inf and self._now() >= self.until
 
 
 class RuleContext(Struct):

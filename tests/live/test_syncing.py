@@ -51,6 +51,9 @@ class Client:
     def gathering(self):
         return nullcontext()
 
+    def gather_this_turn(self):
+        pass
+
     async def drain(self):
         await self.reading.wait()
 
@@ -258,3 +261,56 @@ async def test_a_reload_in_the_middle_of_an_ordered_snapshot_is_mended_by_change
     client.apply_frames()
     assert client.copy.names == list("bdef")
     window.end()
+
+
+async def test_equal_windows_share_the_read_that_refills_them(shop, store, feed, quota, limits):
+    await shop.write({f"d{n}": {"n": n} for n in range(100)})
+    await shop.index(["n"])
+
+    def window(limit):
+        view = View(shop.runner, shop.call, WatchFrame("w", "/items", order_by=OrderBy("n"), limit=limit))
+        return Client(store, feed, quota, limits, is_reading=True, view=view)
+
+    clients = [window(limit) for limit in [2] * 30 + [3]]
+    for client in clients:
+        await client.watch.flush()
+    shop.store.rows_read = 0
+    await shop.write({"d0": None})
+    await feed.catch_up("shop/items")
+    for client in clients:
+        await client.watch.flush()
+        client.watch.end()
+    assert [client.names for client in clients] == [{"d1", "d2"}] * 30 + [{"d1", "d2", "d3"}]
+    assert 0 < shop.store.rows_read < 60
+
+
+@pytest.mark.parametrize("limits", [WatchLimits(max_wait_for_a_refill_seconds=-1)])
+async def test_a_window_that_is_kept_waiting_for_two_refills_is_closed_with_1013(shop, store, feed, quota, limits):
+    await shop.write({f"d{n}": {"n": n} for n in range(5)})
+    view = View(shop.runner, shop.call, WatchFrame("w", "/items", order_by=OrderBy("n"), limit=1))
+    client = Client(store, feed, quota, limits, is_reading=True, view=view)
+    await client.watch.flush()
+    for name, close_code in (("d0", None), ("d1", 1013)):
+        await shop.write({name: None})
+        await feed.catch_up("shop/items")
+        await client.watch.flush()
+        assert client.close_code == close_code
+
+
+async def test_lookups_that_change_nothing_cost_a_waiting_watch_no_second_read(shop, store, backend, quota, limits):
+    feed = ChangeFeed(store, backend.signals, AudienceLimits())
+    ruled = define("/items/{id}", rule({"lookup.room.open": {"EQ": True}})) | {"lookups": {"room": "/rooms/a"}}
+    await feed.add(Recorder(), "shop/others")
+    await shop.write({"a": {}})
+    await shop.write({"a": {"open": True}}, "/rooms")
+    view = View(shop.runner, call_to(accessDefinitions=[ruled]), WatchFrame("w", "/items"))
+    client = Client(store, feed, quota, limits, is_reading=True, view=view)
+    await until(lambda: client.names and client.copy.is_complete)
+    await shop.write({"a": {"visits": 1}}, "/rooms")
+    shop.store.rows_read = 0
+    async with repeating(feed.follow, 0.1):
+        await feed.catch_up("shop/items")
+        await client.watch.flush()
+        assert shop.store.rows_read == 0
+        await shop.write({"a": {"open": False}}, "/rooms")
+        await until(lambda: client.names and client.errors == ["ACCESS_DENIED"])

@@ -66,7 +66,7 @@ class Filter:
         # All of them, at whatever depth.
         self.conditions: list[Condition] = []
         self.expression = self._parse(where, depth=0)
-        self.matches = _predicate(self.expression)
+        self.matches = predicate_of(self.expression)
 
     def _parse(self, where: dict[str, Any], depth: int) -> AllOf:
         parts: list[Expression] = []
@@ -153,7 +153,8 @@ def _bad_operand(field: str, name: str, kind: str, *, is_item: bool = False) -> 
     return BadRequest(f"where: the operand of {name} on {quoted(field)} must be {kind}")
 
 
-def _predicate(expression: Expression) -> Predicate:
+def predicate_of(expression: Expression) -> Predicate:
+    """Compiles an expression into the function that says whether a document meets it."""
     if isinstance(expression, Condition):
         field, operand = expression.field, expression.operand
         # The commonest condition takes one call. Nothing but text equals a text.
@@ -161,7 +162,7 @@ def _predicate(expression: Expression) -> Predicate:
             return lambda document: bool(document.member(field) == operand)
         read, test = reader_of(field), _test(expression.operator, operand)
         return lambda document: test(read(document))
-    parts = [_predicate(part) for part in expression.parts]
+    parts = [predicate_of(part) for part in expression.parts]
     if len(parts) == 1:
         return parts[0]
     deciding = isinstance(expression, AnyOf)

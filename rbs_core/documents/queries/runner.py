@@ -82,6 +82,7 @@ class QueryRun:
         self._call = call
         self._query = query
         self._guard = guard
+        self.required = required
         self._branches = branches_of(required)
 
     @property

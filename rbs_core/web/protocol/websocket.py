@@ -102,6 +102,11 @@ class WebSocket(asyncio.Protocol):
     def gathering(self) -> "_Gathering":
         return self._gathering
 
+    def gather_this_turn(self) -> None:
+        if not self._gathering.is_on:
+            self._gathering.is_on = True
+            asyncio.get_running_loop().call_soon(self._gathering.__exit__)
+
     async def drain(self) -> None:
         if self._drained and self._is_open:
             await self._drained.wait()
