@@ -14,8 +14,10 @@ from rbs_core.model.path_index import PathIndex
 from rbs_core.model.path_patterns import parse_path_pattern
 from rbs_core.project.project import Project
 from rbs_core.storage.interfaces import Store
+from rbs_core.storage.rows import range_beneath
+from rbs_core.storage.spans import Span
 from rbs_core.storage.tables import Table
-from rbs_core.storage.transaction import Transaction
+from rbs_core.storage.transaction import ROWS_IN_A_STEP, Transaction
 
 # The channel that is notified when a reload has changed the subscriptions.
 SUBSCRIPTIONS_CHANGED = "cursors"
@@ -98,9 +100,7 @@ async def place_cursors(store: Store, project: Project) -> None:
             path = _canonical(subscription.subscription_path)
             start = latest if subscription.subscription_starting_position == "LATEST" else 0
             starts.setdefault(subscription.subscriber_id, {}).setdefault(path, start)
-    subscribers = starts.keys() | {
-        cursor.service_id for cursor in await all_cursors(store) if cursor.project_id == project.id
-    }
+    subscribers = starts.keys() | await _subscribers_with_cursors(store, project.id)
 
     def decide(transaction: Transaction) -> None:
         for service_id in subscribers:
@@ -117,6 +117,17 @@ async def place_cursors(store: Store, project: Project) -> None:
 def _index_of(paths: tuple[str, ...]) -> PathIndex[str]:
     """A subscription covers the documents that its path matches, and all beneath them."""
     return PathIndex((dataclasses.replace(parse_path_pattern(path), rest="beneath"), path) for path in paths)
+
+
+async def _subscribers_with_cursors(store: Store, project_id: str) -> set[str]:
+    after, before = range_beneath(project_id)
+    subscribers: set[str] = set()
+    while True:
+        chunk = await store.read_span(Span(CURSORS.group(), after, before), ROWS_IN_A_STEP)
+        subscribers.update(CURSORS.decode(row).service_id for row in chunk.rows)
+        if chunk.last is None:
+            return subscribers
+        after = chunk.last
 
 
 def _canonical(path: str) -> str:

@@ -3,8 +3,10 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 
 from rbs_core.documents.queries.builder import IndexBuilder, IndexLimits
+from rbs_core.documents.queries.indexes import CATALOGUES, catalogue_key
 from rbs_core.documents.queries.limits import QueryLimits
 from rbs_core.model.errors import Unavailable
 from tests.queries.in_process import call_to
@@ -105,3 +107,19 @@ def test_a_query_past_its_time_gives_the_index_that_a_server_then_builds(deploy)
 
     assert server.reload(open_project("shop", indexes=[entry_in(stopped.message)]))
     eventually(lambda: server.admin("shop").call("rbs.admin.request.DESCRIBE_PROJECT")["indexesBuilding"] == 0)
+
+
+async def test_the_builder_meets_only_projects_that_have_work_for_it(shop):
+    async def listed():
+        return list(await CATALOGUES.scan(shop.store, limit=10))
+
+    key = catalogue_key("shop")
+    await shop.declare(["n"])
+    assert await listed() == [key]
+    await shop.index(["n"])
+    assert await listed() == []
+
+    as_stored_before = replace(await shop.store.get(key), group=CATALOGUES.group(), order="shop")
+    await shop.store.commit([], lambda transaction: transaction.put(as_stored_before))
+    await shop.declare(["n"])
+    assert (await listed(), await shop.states()) == ([], ["ready"])

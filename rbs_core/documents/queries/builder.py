@@ -51,12 +51,15 @@ async def declare_indexes(store: Store, project: Project) -> None:
     wanted = dict.fromkeys(index for entry in project.template.indexes for index in _indexes_for(entry))
 
     def decide(transaction: Transaction) -> None:
-        before = list(indexes_in(transaction.get(catalogue_key(project.id))))
+        stored = transaction.get(catalogue_key(project.id))
+        before = list(indexes_in(stored))
         after = [index if _as_declared(index) in wanted else replace(index, state="dropped") for index in before]
         kept = {_as_declared(index) for index in after if index.state != "dropped"}
         after += [replace(index, id=secrets.token_hex(6)) for index in wanted if index not in kept]
-        if after != before:
-            CATALOGUES.put(transaction, Catalogue(project.id, tuple(after)))
+        catalogue = Catalogue(project.id, tuple(after))
+        # An older version left finished ones where the builder scans.
+        if after != before or (stored and stored.group and catalogue.is_finished):
+            CATALOGUES.put(transaction, catalogue)
 
     await store.commit([catalogue_key(project.id)], decide)
 

@@ -79,13 +79,19 @@ class Catalogue(Struct, frozen=True):
     project_id: str
     indexes: tuple[Index, ...]
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether no index is left to build or to delete."""
+        return all(index.state == "ready" for index in self.indexes)
+
 
 CATALOGUES = Table(
     "indexes",
     Catalogue,
     key=lambda catalogue: (catalogue.project_id,),
     hashed=False,
-    order=lambda catalogue: catalogue.project_id,
+    # The builder scans for work each second, so it must not meet every project.
+    order=lambda catalogue: None if catalogue.is_finished else catalogue.project_id,
 )
 
 # Every write needs the catalogue, so neither its key nor its record is worked out each time. This holds each project's
