@@ -7,13 +7,14 @@ from dataclasses import replace
 from importlib import import_module
 
 from rbs_core.backup.importing import refuse_unfinished_import
+from rbs_core.concurrency.tasks import map_in_steps
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.features import Features
 from rbs_core.gateway.http_client import open_http_client
 from rbs_core.gateway.projects import Projects
 from rbs_core.model.errors import Unavailable
 from rbs_core.model.settings import Settings
-from rbs_core.project.project import Configuration
+from rbs_core.project.project import Configuration, Project
 from rbs_core.storage.backends import open_backend
 from rbs_core.storage.limits import storage_limits
 from rbs_core.storage.migrations import claim_format, migrate
@@ -56,10 +57,7 @@ class App:
     async def configure(self, configuration: Configuration) -> None:
         """Applies a configuration. If the database fails it, call it again: until the swap, the one before serves."""
         core, features = self.core, self._features.all
-        for project in configuration.projects.values():
-            for feature in features:
-                if feature.before_reload:
-                    await feature.before_reload(core, project)
+        await map_in_steps(self._prepare, configuration.projects.values())
         core.get(Projects).configuration = configuration
         for feature in features:
             if feature.on_reload:
@@ -81,6 +79,11 @@ class App:
                 paced = replace(task, every_seconds=pause)
                 await stack.enter_async_context(paced.running(self.core, self.core.node.is_leader))
             yield
+
+    async def _prepare(self, project: Project) -> None:
+        for feature in self._features.all:
+            if feature.before_reload:
+                await feature.before_reload(self.core, project)
 
     async def _stop(self) -> None:
         features = self._features.all

@@ -2,12 +2,33 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from itertools import islice
+from typing import Any, TypeVar
 
 from rbs_core.model.errors import Unavailable
 
 logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Result = TypeVar("Result")
+
+_AT_ONCE = 10
+
+
+async def map_in_steps(run: Callable[[T], Awaitable[Result]], items: Iterable[T]) -> list[Result]:
+    """Runs a function on a few items at once, so that their commits share round trips.
+
+    The first failure is raised once the others of its step have ended.
+    """
+    results: list[Result] = []
+    remaining = iter(items)
+    while step := list(islice(remaining, _AT_ONCE)):
+        for outcome in await asyncio.gather(*map(run, step), return_exceptions=True):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            results.append(outcome)
+    return results
 
 
 class Alarm:

@@ -6,6 +6,7 @@ thumbnails/<blob id>/<size> what was made from them
 holds/<id>                  one for each running export
 """
 
+import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -38,6 +39,8 @@ class BlobStore:
 
     def __init__(self, location: Location, *, take_over: bool = False, is_inside: bool = False) -> None:
         self.location = location
+        # For a start or a reload, which prepares several projects at once.
+        self.claiming = asyncio.Lock()
         self._ownership = Ownership(location, _MARK, STORE_ID, take_over=take_over, is_inside=is_inside)
         self._is_claimed = False
         self._outage = Outage(f"The storage of files at {location.description}", "file calls get a 503", 5)

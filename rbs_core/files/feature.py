@@ -33,7 +33,8 @@ async def _claim_location(core: Core) -> None:
     """A location that is only away does not stop the server. The first upload then claims it."""
     blobs = core.get(BlobStore)
     try:
-        await blobs.claim(core.store)
+        async with blobs.claiming:
+            await blobs.claim(core.store)
     except LocationFailed as error:
         if error.is_lasting:
             raise CannotStart(f"Cannot keep files at {blobs.location.description}: {error.detail}.") from None

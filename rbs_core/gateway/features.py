@@ -39,7 +39,8 @@ class Feature:
 
     # Once, before the first configuration is applied.
     on_start: Hook | None = None
-    # For each project of a new configuration, the first included, while the old one still serves. It may run again.
+    # For each project of a new configuration, the first included, while the old one still serves. It may run again,
+    # and for several projects at once.
     before_reload: Callable[[Core, Project], Awaitable[object]] | None = None
     # At the moment that the new configuration takes over, before any call sees it.
     on_reload: Callable[[Core], object] | None = None

@@ -1,8 +1,11 @@
 """Tells a service when it is installed, given other parameters, or uninstalled, once for the whole cluster."""
 
+from functools import partial
+
 import msgspec
 from msgspec import Struct
 
+from rbs_core.concurrency.tasks import map_in_steps
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.projects import Projects
 from rbs_core.model.action import CORE
@@ -36,8 +39,8 @@ async def apply_installations(core: Core) -> None:
     events, projects = core.get(EventQueues), core.get(Projects).configuration.projects.values()
     # The workers get the new handlers and parameters first, as INSTALL must go to those.
     await events.deliver_to((project.id, service) for project in projects for service in project.services.values())
-    owed = {project.id: await _store_installations(core, project) for project in projects}
-    await events.deliver_to((project_id, service) for project_id, services in owed.items() for service in services)
+    owed = zip(projects, await map_in_steps(partial(_store_installations, core), projects), strict=True)
+    await events.deliver_to((project.id, service) for project, services in owed for service in services)
 
 
 async def _store_installations(core: Core, project: Project) -> list[Service]:
