@@ -70,11 +70,10 @@ async def count_documents(core: Core, call: Call, payload: CountDocuments) -> Do
         groups = Groups(payload.group_by, summed_fields, core.limits(CountLimits))
 
     run = await core.get(QueryRunner).start(call, query)
+    if not summed_fields and groups is None:
+        return {"count": await run.count(), "sum": {}}
     totals, time_slice = Totals(summed_fields), TimeSlice()
     async for documents in run.in_any_order():
-        if not summed_fields and groups is None:
-            totals.count += len(documents)
-            continue
         for document in documents:
             totals.add(document)
             if groups:

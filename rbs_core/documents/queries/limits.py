@@ -13,3 +13,5 @@ class QueryLimits:
     page: PageLimits = field(default_factory=PageLimits)
     max_seconds: float = 10.0
     rows_in_a_chunk: int = ROWS_IN_A_CHUNK
+    # Of those that the database counts without reading them.
+    rows_in_a_count: int = 50_000

@@ -20,6 +20,7 @@ from rbs_core.documents.queries.progress import FirstMatches, Match, RunningPlan
 from rbs_core.documents.queries.query import Query, advice_to_add
 from rbs_core.documents.queries.recent import RecentDocuments
 from rbs_core.documents.queries.reports import QueryReport, fields_of, index_for
+from rbs_core.documents.queries.row_counts import count_in_parts, may_hold_expired
 from rbs_core.documents.queries.rule_filters import filter_of_rules
 from rbs_core.gateway.page_tokens import PageTokens
 from rbs_core.model.errors import NeedsOperator
@@ -134,6 +135,18 @@ class QueryRun:
                     seen.update(match.document.row.order for match in matches)
                 if matches:
                     yield [match.document for match in matches]
+
+    async def count(self) -> int:
+        """How many results there are. Where that is every document of a collection, none is read."""
+        query, total = self._query, 0
+        is_whole = self.reads_everything and not (query.where.conditions or query.search or query.collections.is_across)
+        if not is_whole or await may_hold_expired(self._store, query.collections.key):
+            return sum([len(documents) async for documents in self.in_any_order()])
+        began, planner = time.monotonic(), await self._planner(None)
+        async for count in count_in_parts(self._store, query.collections.key, self._limits.rows_in_a_count):
+            self._check_time(began, planner, None)
+            total += count
+        return total
 
     async def _candidates(
         self, planner: Planner, plans: list[RunningPlan], order: Order | None, cutoff: Callable[[], str]

@@ -1,7 +1,8 @@
 """Text search: what a word is, and which documents hold the words of a search."""
 
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -20,6 +21,8 @@ _UNSPACED = (
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\u3006\u3031-\u3035\u303c\u3099\u309a\u30fc]"
 )
 _RUNS = regex.compile(f"([{_IN_A_WORD}--{_UNSPACED}]+)|([{_IN_A_WORD}&&{_UNSPACED}]+)", regex.VERSION1)
+# The same for folded ASCII text, several times as fast.
+_ASCII_WORDS = re.compile("[a-z0-9]+")
 # Normalizing sorts each run of marks in quadratic time, so a text is folded piece by piece. A piece takes along what
 # may combine with its end: marks, halfwidth voicing signs and Hangul letters.
 _PIECES = regex.compile(r".{1,200}[\p{M}\uff9e-\uffdc\u1100-\u11ff\u3131-\u318e]{0,100}", regex.DOTALL)
@@ -95,7 +98,11 @@ def _fold_piece(text: str) -> str:
     return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text).upper().casefold()))
 
 
-def _words(folded: str, *, is_stored: bool) -> Iterator[str]:
+def _words(folded: str, *, is_stored: bool) -> Iterable[str]:
+    return _ASCII_WORDS.findall(folded) if folded.isascii() else _words_in_any_script(folded, is_stored=is_stored)
+
+
+def _words_in_any_script(folded: str, *, is_stored: bool) -> Iterator[str]:
     for run in _RUNS.finditer(folded):
         spaced, unspaced = run.groups()
         if spaced:
