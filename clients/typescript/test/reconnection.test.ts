@@ -56,6 +56,13 @@ test("a query that is too large for the socket fails, and the other watches go o
   expect(await other.ready()).toMatchObject({ fromCache: false });
 });
 
+test("a query with half an emoji fails, and one that only looks like that does not", async () => {
+  const { rbs, items } = await newUser();
+  const watch = (text: string) => rbs.watch(items, { where: { text: { STARTS_WITH: text } } });
+  expect(() => watch("😀".slice(0, 1))).toThrow("lone surrogate");
+  expect(await watch(String.raw`😀\ud83d`).ready()).toMatchObject({ error: null });
+});
+
 test("a path that is not text fails with the client's own error", async () => {
   const { rbs } = await newUser();
   const path = undefined as unknown as string;

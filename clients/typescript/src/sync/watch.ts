@@ -43,11 +43,17 @@ function checkCount(name: string, count: number): void {
   if (!Number.isInteger(count) || count < 1) throw badRequest(`${name} must be a whole number from 1`);
 }
 
+/** Refuses what the server could not read, as its error would then name no watch. */
+function checkFrame(json: string): void {
+  if (new Blob([json]).size > LARGEST_QUERY_BYTES) throw new RbsError("TOO_LARGE", "a watch's query is too large");
+  // JSON.stringify escapes a surrogate only if it is alone, as where text was cut inside an emoji.
+  if (/\\ud/.test(json.replaceAll("\\\\", ""))) throw badRequest("a watch's query has a lone surrogate");
+}
+
 function selectionOf(path: string, query: WatchOptions, isDocument: boolean): Selection {
   const { where, orderBy, ...others } = copyOf(query);
   const selection = new Selection(path, { where, orderBy });
-  const size = new Blob([toJson(selection)]).size;
-  if (size > LARGEST_QUERY_BYTES) throw new RbsError("TOO_LARGE", "a watch's query is too large");
+  checkFrame(toJson(selection));
   const [unknown] = Object.keys(others);
   if (unknown) throw badRequest(`a watch has no option ${unknown}`);
   if (selection.isDocument === isDocument) return selection;
