@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,13 +13,23 @@ from typing import Any
 import msgspec
 
 _NEED_NO_CHECK = frozenset((str, int, bool, type(None)))
+# How msgspec writes such a float, as a value and as a key, and such a Decimal.
+_SIGNS_OF_NOT_FINITE = (b"null", b'nan"', b'inf"', b"NaN", b"Infinity")
+_TIME_OF_DAY = re.compile(rb"T\d\d:\d\d:")
 
 
 def to_json(value: Any) -> bytes:
     """Takes dataclasses, msgspec structs and pydantic models too."""
     if isinstance(value, msgspec.Raw):
         return bytes(value)
-    return msgspec.json.encode(_checked(msgspec.to_builtins(value, builtin_types=(datetime, Decimal), enc_hook=_plain)))
+    plain = msgspec.to_builtins(value, builtin_types=(datetime, Decimal), enc_hook=_plain)
+    encoded = msgspec.json.encode(plain)
+    return msgspec.json.encode(_checked(plain)) if _may_need_check(encoded) else encoded
+
+
+def _may_need_check(encoded: bytes) -> bool:
+    """A search of the text takes a quarter of the time of a walk over the values."""
+    return any(sign in encoded for sign in _SIGNS_OF_NOT_FINITE) or _TIME_OF_DAY.search(encoded) is not None
 
 
 def _checked(value: Any) -> Any:

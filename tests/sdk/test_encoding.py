@@ -127,3 +127,9 @@ def test_a_documents_deadline_is_in_its_meta(core):
     meta = core.admin.put("/deadlines/soon", ttl=60)
     assert core.admin.get(meta.path).expires_at == meta.expires_at == meta.updated_at + timedelta(seconds=60)
     assert core.admin.put("/deadlines/never").expires_at is None
+
+
+@pytest.mark.parametrize("key", [math.nan, math.inf, -math.inf, Decimal("NaN"), Decimal("-Infinity")], ids=str)
+def test_a_number_that_is_not_finite_is_refused_as_a_key_too(key):
+    with pytest.raises(ValueError, match="cannot be sent"):
+        to_json({key: 1})

@@ -87,6 +87,17 @@ def test_busy_documents_take_turns_with_others(serve_in_process, mirror):
     assert first_arrivals == set(paths)
 
 
+@pytest.mark.embedded_only
+def test_while_no_checkpoint_can_be_kept_each_change_is_committed_before_the_next(serve_in_process, mirror):
+    server, stored = serve_in_process(*files(mirror)), []
+    (server.settings.data / "checkpoints").rmdir()
+
+    pile_up(server, mirror, lambda call: stored.append(backlog(server)) or Answer(), count=5)
+
+    eventually(lambda: backlog(server) == 0)
+    assert stored == [4, 3, 2, 1]
+
+
 @pytest.fixture
 def cut_off(serve_in_process, deploy, mirror):
     """A process is killed in the middle of a streak. `resume` starts another, whose clock is past the lease."""
@@ -119,6 +130,7 @@ def test_after_a_kill_only_the_change_that_was_under_way_is_repeated(cut_off):
 
     assert numbers(calls) == sorted([*range(COUNT), MIDDLE])
     assert_attempts_rise(calls)
+    eventually(lambda: not any(cut_off.data.glob("checkpoints/*")))
 
 
 @pytest.mark.embedded_only
