@@ -1,6 +1,7 @@
 """The state of a running query: how far each plan has come, and the best documents so far."""
 
 import heapq
+import math
 from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate, count
@@ -50,7 +51,10 @@ class RunningPlan:
         self._waiting: list[tuple[str, int, Walk, int]] = []
         first_start = min((walk.start for walk in walks), default="")
         sharing = sum(walk.start == first_start for walk in walks)
-        self._add(walks, max(wanted // max(sharing, 1), _FEWEST_ROWS))
+        share = wanted // max(sharing, 1)
+        # Several walks seldom hold equal shares of a page, and one that falls short has to read again.
+        spare = math.isqrt(share) if sharing > 1 else 0
+        self._add(walks, max(share + spare, _FEWEST_ROWS))
 
     @property
     def reached(self) -> str:
