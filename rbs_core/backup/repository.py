@@ -63,7 +63,7 @@ class Repository:
 
     async def entry(self, name: str) -> Backup:
         """Raises DamagedExport if it cannot be read."""
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             backup = msgspec.json.decode(await self.location.get(_entry_of(name)) or b"", type=Backup)
             if backup.name == name:
                 return backup

@@ -55,7 +55,7 @@ async def held_since(location: Location) -> int | None:
     for name in await location.names_in(_FOLDER):
         try:
             hold = msgspec.json.decode(await location.get(name) or b"", type=_Hold)
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             continue
         if hold.until > clock.now():
             times.append(hold.since - _MARGIN)

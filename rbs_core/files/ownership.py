@@ -85,5 +85,5 @@ async def read_mark(location: Location, name: str) -> Mark | None:
     text = await location.get(name)
     try:
         return None if text is None else msgspec.json.decode(text, type=Mark)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return Mark()

@@ -130,10 +130,13 @@ def _decoded(body: bytes, encoding: str) -> bytes:
     """Core asks for no compression, but some services compress whatever they are asked."""
     if not body or encoding not in ("gzip", "deflate"):
         return body
+    decompressor = zlib.decompressobj(_EITHER_WRAPPER)
     try:
-        decoded = zlib.decompressobj(_EITHER_WRAPPER).decompress(body, MAX_REPLY_BYTES + 1)
+        decoded = decompressor.decompress(body, MAX_REPLY_BYTES + 1)
     except zlib.error:
         raise BadGateway(f"the service's answer is not in the {encoding} encoding that it names") from None
     if len(decoded) > MAX_REPLY_BYTES:
         raise BadGateway(TOO_LARGE_A_REPLY)
+    if not decompressor.eof or decompressor.unused_data:
+        raise BadGateway(f"the service's answer is not one whole {encoding} stream")
     return decoded
