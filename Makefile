@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Runs a command with Node and the npm packages, which it installs first.
 NODE_TOOL := $(BIN)/python -m tools.node
 
-.PHONY: help run run-cluster shop chat test lint schemas bundles client bench torture
+.PHONY: help run run-cluster shop chat test lint schemas bundles client bench torture fuzz
 
 help: ## List these targets. Pass flags to any of them as in: make run ARGS="--port 9000"
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -47,6 +47,9 @@ bench: .venv/dev-installed ## Run every benchmark, or some: make bench ARGS="pee
 torture: .venv/dev-installed ## Kill and freeze every part under load, and check that nothing was lost
 	$(BIN)/python -m torture cluster $(ARGS)
 	$(BIN)/python -m torture embedded $(ARGS)
+
+fuzz: .venv/dev-installed ## Run the fuzz tests with 40 times the inputs: make fuzz ARGS="--hypothesis-seed 1"
+	$(BIN)/pytest tests/fuzz --hypothesis-profile thorough --timeout 3600 $(ARGS)
 
 # The token that opens the console.
 .env:

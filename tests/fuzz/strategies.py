@@ -1,9 +1,12 @@
 """Inputs that are nearly right, as those get furthest into a parser."""
 
 import copy
+import io
 import json
 
+from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
+from PIL import ExifTags, Image
 
 AWKWARD_TEXTS = (
     *("", " ", ".", "..", "/", "//", "*", "$", "$.", "#", "%", "\0", "\n", "é", "\U0010ffff", "1e999", "007", "²"),
@@ -68,3 +71,32 @@ def _places(holder):
         yield holder, key
         if isinstance(holder[key], dict | list):
             yield from _places(holder[key])
+
+
+def edited(original):
+    """A text in which a few runs are replaced."""
+    spliced = st.builds(
+        lambda cut, length, text: original[:cut] + text + original[cut + length :],
+        st.integers(0, len(original)),
+        st.integers(0, 3),
+        texts | st.text("0123456789-+*/,:.", max_size=3) | st.just("9" * 5000),
+    )
+    return spliced | damaged(original.encode()).map(lambda text: text.decode(errors="replace"))
+
+
+def near(*originals):
+    """One of these texts, mostly edited."""
+    return st.sampled_from(originals).flatmap(lambda original: edited(original) | st.just(original))
+
+
+def image(image_format):
+    """A small picture with an orientation, as a camera saves it."""
+    picture, content, exif = Image.linear_gradient("L").resize((12, 8)).convert("RGB"), io.BytesIO(), Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    picture.save(content, image_format, exif=exif)
+    return content.getvalue()
+
+
+def examples(times):
+    """Settings for so many times the profile's number of examples."""
+    return settings(max_examples=max(int(settings().max_examples * times), 1), suppress_health_check=list(HealthCheck))

@@ -1,52 +1,22 @@
-"""Bad requests, queries and frames, and calls made from the OpenAPI description: no 500, hang or traceback."""
+"""Bad requests, queries and frames: no 500, hang or traceback."""
 
 import itertools
-import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-import pytest
-import schemathesis
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 from websockets.frames import Frame, Opcode
 
 from tests.fuzz.strategies import conditions, damaged, encoded, mutated, paths, scalars
 from tests.live.clients import open_live
-from tests.support.command import run
-from tests.support.config import manifest
-from tests.support.services import FakeService, project_with
 from tests.support.sockets import connect
 
 FIELDS = ("n", "tags", "n.x", "createdAt", "updatedAt", "_documentKey")
-NOTES = [{"path": f"/notes/{place}", "data": {"n": n, "tags": [n]}} for place, n in enumerate([1, 2.5, "a", True, {}])]
-ITEM = {"type": "object", "properties": {"sku": {"type": "string"}, "count": {"type": "integer", "minimum": 1}}}
-CART_ACTIONS = ["acme.cart.request.ADD", "acme.cart.get.ITEM", "acme.cart.event.SEEN"]
-CHECKS = [schemathesis.checks.not_a_server_error, content_type_conformance, response_schema_conformance]
 
 wheres = conditions(FIELDS) | mutated({"n": {"GT": 1}})
 orders = st.fixed_dictionaries({"field": st.sampled_from(FIELDS), "descending": st.booleans()})
-
-
-@pytest.fixture(scope="module")
-def server(serve_for_module):
-    with FakeService("acme.cart") as cart:
-        template = project_with("shop", cart, documents=NOTES, indexes=[{"collection": "/notes", "fields": ["n"]}])
-        template["services"].append({"serviceId": "acme.dial"})
-        template["roles"][1]["delegatedBy"] = [cart.id]
-        schemas = [{"actions": CART_ACTIONS, "input": ITEM, "output": ITEM}]
-        yield serve_for_module(
-            template,
-            cart.manifest(sends=["rbs.core.*", "acme.*"], schemaList=schemas),
-            manifest("acme.dial", actions={"receives": ["acme.dial.*"]}, lifeCycleEvents=False),
-        )
-
-
-@pytest.fixture(scope="module")
-def user(server):
-    return server.anonymous("shop", ttlInSeconds=86_400)
 
 
 @given(
@@ -105,27 +75,3 @@ def test_damaged_http_is_answered_or_closed(server, data):
         with suppress(OSError):
             connection.shutdown(socket.SHUT_WR)
         assert b"HTTP/1.1 500" not in connection.makefile("rb").read()
-
-
-def test_replies_fit_the_openapi_description(server):
-    description = run("openapi", server.deployment.config, cwd=server.deployment.folder).stdout
-    operations = [each.ok() for each in schemathesis.openapi.from_dict(json.loads(description)).get_all_operations()]
-    assert set(CART_ACTIONS) < {operation.path.rpartition("/")[2] for operation in operations}
-    for operation in operations:
-        try_operation(server, operation)
-
-
-def try_operation(server, operation):
-    """Each has a new user, as one of them logs out."""
-    callers = (server.anonymous("shop"), server.service("shop", "acme.cart"), server.admin("shop"))
-    tokens = {caller.route: caller.token for caller in callers}
-
-    @settings(max_examples=settings().max_examples // 25, suppress_health_check=list(HealthCheck))
-    @given(operation.as_strategy(), st.sampled_from([None, "/notes", "/notes/0", "/notes/new"]))
-    def call(case, real_path):
-        if real_path and isinstance(case.body, dict) and "path" in case.body:
-            case.body["path"] = real_path
-        token = tokens.get((case.path_parameters or {}).get("route"), "")
-        case.call_and_validate(server.url, headers={"Authorization": f"Bearer {token}"}, checks=CHECKS, timeout=30)
-
-    call()
