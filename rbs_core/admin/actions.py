@@ -16,6 +16,7 @@ from rbs_core.model.action import ADMIN
 from rbs_core.model.errors import BadRequest
 from rbs_core.model.path import parse_path
 from rbs_core.project.call import Call
+from rbs_core.project.json_schema.large_values import off_loop_if_large
 from rbs_core.storage.rows import document_key, is_live
 from rbs_core.telemetry.metrics import BUCKET_SECONDS, BUCKETS, CALLS, FAILED_DELIVERIES, Metrics
 
@@ -35,7 +36,9 @@ async def explain(core: Core, call: Call, payload: Explain) -> Explanation:
     inquiry = Inquiry(call.project, payload, call.now)
     rows = await core.store.get_few([call.project.id + path for path in inquiry.paths])
     found = zip(inquiry.paths, rows, strict=True)
-    return inquiry.answer({path: row for path, row in found if row and is_live(row, core.now())})
+    stored = {path: row for path, row in found if row and is_live(row, core.now())}
+    size = call.request.content_length + sum(len(row.data) for row in stored.values())
+    return await off_loop_if_large(size, inquiry.answer, stored)
 
 
 class DescribeProject(Payload):

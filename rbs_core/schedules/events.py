@@ -18,6 +18,7 @@ from rbs_core.model import clock
 from rbs_core.model.action import parse_action
 from rbs_core.model.errors import BadRequest, NoReceiver, PermissionDenied, RateLimited, TooLarge, quoted
 from rbs_core.project.call import Call
+from rbs_core.project.json_schema.large_values import off_loop_if_large
 from rbs_core.schedules.waiting_events import SendersEvents, WaitingEvent
 from rbs_core.services.envelope import origin_of
 from rbs_core.services.events.delayed_pushes import DELAYED_PUSHES, EventPush, push_when_due
@@ -102,7 +103,7 @@ async def _plan(core: Core, outer_call: Call, event: EventToSend) -> Commit[None
     if call.action.is_cores:
         raise NoReceiver(f"core has no action {call.action.name}")
     at = 0 if event.at is UNSET else _time_of(event.at, core.now())
-    receivers = checked_receivers(call)
+    receivers = await off_loop_if_large(outer_call.request.content_length, checked_receivers, call)
     payload, origin = event_payload(call, receivers), origin_of(call)
     project_id, name, key = call.project.id, call.action.name, event.key or ""
     is_limited = call.caller.kind == "user" and _is_scheduled(event)

@@ -13,6 +13,7 @@ from rbs_core.gateway.protocols import AnswerCache
 from rbs_core.model.errors import BadGateway, CallError, NotReached, Overloaded
 from rbs_core.model.reply import Answer, Element, Reply
 from rbs_core.project.call import Call
+from rbs_core.project.json_schema.large_values import off_loop_if_large
 from rbs_core.project.services import Service
 from rbs_core.services.answers import element_of, file_in, shown_headers
 from rbs_core.services.envelope import Origin, headers_for, origin_of
@@ -54,11 +55,13 @@ class Requests:
         headers = headers_for(call.project.id, service, call.action, origin, started_at)
         try:
             if call.action.type == "get":
-                reply = await self._get(call, service, headers, body, may_be_file)
+                answer, is_from_cache = await self._get(call, service, headers, body, may_be_file)
             else:
-                reply = _reply_of(service, await self._exchange(call, service, headers, body), may_be_file)
-            if service.schemas and not (reply.file or reply.is_from_cache):
-                self._check_output(call, service, reply.elements[0])
+                answer, is_from_cache = await self._exchange(call, service, headers, body), False
+            reply = _reply_of(service, answer, may_be_file)
+            reply.is_from_cache = is_from_cache
+            if service.schemas and not (reply.file or is_from_cache):
+                await self._check_output(call, service, reply.elements[0], len(answer.body))
         except CallError as error:
             reply = Reply(
                 [Element.of_failure(service.id, error)], did_nothing=isinstance(error, NotReached | Overloaded)
@@ -68,17 +71,14 @@ class Requests:
 
     async def _get(
         self, call: Call, service: Service, headers: dict[str, str], body: bytes, may_be_file: bool
-    ) -> Reply:
-        answer, is_from_cache = await self._cache.get(
+    ) -> tuple[Answer, bool]:
+        return await self._cache.get(
             call,
             service.id,
             headers,
             ask=partial(self._exchange, call, service, headers, body),
             is_usable=partial(_is_usable, service, may_be_file),
         )
-        reply = _reply_of(service, answer, may_be_file)
-        reply.is_from_cache = is_from_cache
-        return reply
 
     async def _exchange(self, call: Call, service: Service, headers: dict[str, str], body: bytes) -> Answer:
         if self._under_way[call.project.id, service.id] >= MAX_UNDER_WAY:
@@ -95,9 +95,11 @@ class Requests:
             if was_reached:
                 self._usage.count(call.project.id, service, call.action.name, 1, time.perf_counter() - started_at)
 
-    def _check_output(self, call: Call, service: Service, element: Element) -> None:
+    async def _check_output(self, call: Call, service: Service, element: Element, size: int) -> None:
         for schemas in service.schemas if element.status < 300 else ():
-            if schemas.actions.match(call.action.name) and (problem := schemas.output.first_error(element.response)):
+            if not schemas.actions.match(call.action.name):
+                continue
+            if problem := await off_loop_if_large(size, schemas.output.first_error, element.response):
                 self._metrics.count(BROKEN_REPLIES, call.project.id, service.id)
                 logger.warning(
                     "The reply of %s to %s in request %s breaks its output schema: %s",

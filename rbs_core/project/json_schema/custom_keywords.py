@@ -5,6 +5,7 @@ from typing import Any
 import jsonschema_rs
 import msgspec
 
+from rbs_core.project.json_schema.large_values import SWITCH_POINT, SwitchPoint
 from rbs_core.project.json_schema.parts import Draft
 
 _CONTENT_KEYWORDS = ("contentEncoding", "contentMediaType")
@@ -12,7 +13,7 @@ _CONTENT_KEYWORDS = ("contentEncoding", "contentMediaType")
 
 def custom_keywords(draft: Draft) -> dict[str, Any]:
     """The validator's `keywords` argument."""
-    keywords: dict[str, Any] = {"multipleOf": MultipleOf, "uniqueItems": UniqueItems}
+    keywords: dict[str, Any] = {"multipleOf": MultipleOf, "uniqueItems": UniqueItems, SWITCH_POINT: SwitchPoint}
     return keywords if draft is Draft.DRAFT_07 else keywords | dict.fromkeys(_CONTENT_KEYWORDS, Content)
 
 
@@ -38,7 +39,7 @@ class UniqueItems:
     def validate(self, instance: Any) -> None:
         if self._is_required and isinstance(instance, list) and len(instance) > 1:
             items = _DECODER.decode(msgspec.json.encode(instance))
-            if len(set(map(_ENCODER.encode, items))) < len(items):
+            if len({_ENCODER.encode(item) for item in items}) < len(items):
                 raise ValueError("the value has non-unique elements")
 
 

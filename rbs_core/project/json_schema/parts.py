@@ -130,7 +130,7 @@ class SchemaParts:
             if keys in reached or not isinstance(part := self._parts.get(keys), dict):
                 continue
             reached.add(keys)
-            unseen += [(*keys, *child) for child in _children(part) if child[0] not in NOTES]
+            unseen += [(*keys, *child) for child in children_of(part) if child[0] not in NOTES]
             unseen += [found for keyword in REFERENCES if (found := self.target(keys, keyword)) is not None]
         return reached
 
@@ -175,11 +175,12 @@ class SchemaParts:
             if keyword in part:
                 self._named[f"{base_uri}#{part[keyword]}"] = keys
         self._base_uris[keys] = base_uri
-        for child in _children(part):
+        for child in children_of(part):
             self._add((*keys, *child), self._follow((*keys, *child))[1], base_uri)
 
 
-def _children(part: dict[str, Any]) -> list[Keys]:
+def children_of(part: dict[str, Any]) -> list[Keys]:
+    """The keys that lead from a part to each schema directly within it."""
     children: list[Keys] = []
     for keyword, value in part.items():
         with_children(keyword, value, children.append)

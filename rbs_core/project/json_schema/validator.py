@@ -15,6 +15,7 @@ from rbs_core.model.path_patterns import PathPattern
 from rbs_core.project.json_schema.custom_keywords import custom_keywords
 from rbs_core.project.json_schema.flattening import check_unevaluated, flattened, needs_flattening
 from rbs_core.project.json_schema.keywords import check_keywords
+from rbs_core.project.json_schema.large_values import with_switch_points
 from rbs_core.project.json_schema.locator import locator_for, stated_cause
 from rbs_core.project.json_schema.parts import Draft, SchemaParts
 from rbs_core.project.paths import MATCHES_NO_DOCUMENT, compile_path
@@ -46,7 +47,7 @@ class Schema:
             if needs_flattening(parts):
                 schema = flattened(parts)
                 parts, self._validator = SchemaParts(schema), _compile(schema, parts.draft)
-            registry = jsonschema_rs.Registry([(parts.uri, schema)], retriever=_never_fetch)
+            registry = jsonschema_rs.Registry([(parts.uri, with_switch_points(schema))], retriever=_never_fetch)
             self._locator = _compile(locator_for(parts), parts.draft, registry)
         except (ValueError, jsonschema_rs.ReferencingError) as error:
             cause = str(error).splitlines()[0]
@@ -83,7 +84,7 @@ def _compile(
     schema: JsonSchema, draft: Draft, registry: jsonschema_rs.Registry | None = None
 ) -> jsonschema_rs.Validator:
     return _VALIDATORS[draft](
-        schema,
+        with_switch_points(schema),
         registry=registry,
         retriever=_never_fetch,
         mask="the value",
