@@ -15,7 +15,7 @@ from rbs_core.documents.queries.indexes import Index
 from rbs_core.documents.queries.key_plans import key_walks
 from rbs_core.documents.queries.ordering import END, SEPARATOR, Order
 from rbs_core.documents.queries.query import Query
-from rbs_core.documents.queries.search_plans import search_plans
+from rbs_core.documents.queries.search_plans import scan_by_relevance, search_plans
 from rbs_core.documents.queries.walks import KeyWalk, Part, RangeWalk, SortKey, Source, Walk
 from rbs_core.storage.rows import range_beneath
 
@@ -70,6 +70,14 @@ class Planner:
         if self._search_index:
             return search_plans(self._query, self._search_index, after) + plans
         return plans or [self._plan(narrowest, after or "")]
+
+    def reserve_plan(self, after: str) -> Plan | None:
+        """One to try too, once the others prove costly.
+
+        Where many words start with a search's last, the index lists each apart, and the newest documents hold plenty.
+        """
+        is_ranked = self._search_index and not self._query.order and not self._collections.is_across
+        return scan_by_relevance(self._query, after) if is_ranked else None
 
     @property
     def may_miss_a_move(self) -> bool:

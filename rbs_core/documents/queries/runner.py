@@ -33,6 +33,8 @@ from rbs_core.storage.rows import Row
 # A chunk is matched in a thread if its bytes, times the conditions that may each go through them all, pass this.
 _WORK_ON_THE_LOOP = 4 << 20
 _CONDITIONS_FOR_A_SEARCH = 64
+# A reserve plan gets its first turn once each of the others has read about so many rows more than are wanted.
+_COST_BEFORE_A_RESERVE = 500
 
 
 class QueryRunner:
@@ -103,6 +105,9 @@ class QueryRun:
         planner, best = await self._planner(order), FirstMatches(count, max_bytes)
         # One more row than is wanted shows that the last of those has no tie still to come.
         plans = [RunningPlan(walks, count + 1, self._limits.rows_in_a_chunk) for walks in planner.plans(after)]
+        if reserve := planner.reserve_plan(after):
+            plans.append(RunningPlan(reserve, count + 1, self._limits.rows_in_a_chunk))
+            plans[-1].cost = _COST_BEFORE_A_RESERVE + count
         async with aclosing(self._candidates(planner, plans, order, lambda: best.cutoff)) as chunks:
             async for rows in chunks:
                 matches = await self._readable(await self._matches(rows, after, best.cutoff))

@@ -1,5 +1,7 @@
 """Finds the documents of a search in a search index. Each word gives a plan of its own, so the rarest sets the cost."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from rbs_core.documents.queries.entries import OVERFLOW, word_code
@@ -29,16 +31,26 @@ def search_plans(query: Query, index: Index, after: str | None) -> list[list[Wal
     return plans
 
 
+def scan_by_relevance(query: Query, after: str) -> list[Walk]:
+    """A plan that needs no index: the collection, newest first, once for each relevance."""
+    assert query.search
+    return [*_for_relevances(Source(query.collections.key), "", range(len(query.search.fields) + 1), after)]
+
+
 def _by_creation(query: Query, source: Source, prefix: str, place: int, after: str) -> list[CreationWalk]:
     """The walks over one field's entries for a word, one for each relevance that it may give a document."""
     assert query.search
     if query.order:
         return [CreationWalk(source, prefix, "", query.order.newest_first, after)]
     may_be_spread = len(query.search.words) > 1 and len(query.search.fields) > 1
+    return _for_relevances(source, prefix, [place, len(query.search.fields)] if may_be_spread else [place], after)
+
+
+def _for_relevances(source: Source, prefix: str, relevances: Iterable[int], after: str) -> list[CreationWalk]:
     reached, _, creation = after.partition(SEPARATOR)
     return [
         CreationWalk(source, prefix, relevance + SEPARATOR, True, creation if relevance == reached else "")
-        for relevance in map(str, [place, len(query.search.fields)] if may_be_spread else [place])
+        for relevance in map(str, relevances)
         if relevance >= reached
     ]
 
