@@ -1,5 +1,6 @@
 """The frames of the /live socket."""
 
+import json
 from typing import Annotated, Any
 
 import msgspec
@@ -58,11 +59,13 @@ def parse_frame(value: Any) -> ClientFrame:
     return frame
 
 
-def id_in(value: Any) -> str | int | None:
+def id_in(frame: bytes) -> str | int | None:
     """The watch id in a frame that may be malformed otherwise, for the error that answers it."""
     try:
-        watch_id: str | int = integers.convert(value["id"], WatchId)
-    except (msgspec.ValidationError, TypeError, KeyError):
+        # This parser takes what core's refuses, such as a lone surrogate. The id must still be fit to be sent.
+        watch_id: str | int = integers.convert(json.loads(frame)["id"], WatchId)
+        str(watch_id).encode()
+    except (ValueError, msgspec.ValidationError, TypeError, KeyError, RecursionError):
         return None
     return watch_id
 

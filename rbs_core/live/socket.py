@@ -89,12 +89,10 @@ class LiveSocket(UserSocket):
 
     async def _handle_in_order(self) -> None:
         while self._unhandled and not self._is_closed:
-            value = None
             try:
-                value = parse_json(self._unhandled[0])
-                await self._handle(frames.parse_frame(value))
+                await self._handle(frames.parse_frame(parse_json(self._unhandled[0])))
             except Refusal as refusal:
-                self.send(frames.error(frames.id_in(value), refusal))
+                self.send(frames.error(frames.id_in(self._unhandled[0]), refusal))
             self._unhandled.popleft()
 
     async def _handle(self, frame: frames.ClientFrame) -> None:

@@ -1,5 +1,7 @@
 """Watches through a server. The writes go to another process, and a last one shows what did not arrive before it."""
 
+import json
+
 import pytest
 from websockets.frames import Frame, Opcode
 
@@ -136,3 +138,13 @@ def test_frames_that_are_written_together_arrive_whole_and_in_order(socket, writ
     writes = [{"put": {"path": f"/gathered/d{size}", "data": {"text": "x" * size}}} for size in sizes]
     writer.call("rbs.core.request.WRITE_BATCH", {"writes": writes})
     assert [len(socket.receive()["document"]["data"]["text"]) for _ in sizes] == sizes
+
+
+@pytest.mark.parametrize(
+    ("watch_id", "operand", "named"),
+    [("w", "\ud83d", "w"), (7, json.loads("[" * 70 + "]" * 70), 7), ("\ud83d", "", None)],
+    ids=["a lone surrogate", "deep nesting", "a lone surrogate in the id"],
+)
+def test_the_error_for_json_that_is_refused_names_its_watch(socket, watch_id, operand, named):
+    frame = {"type": "watch", "id": watch_id, "path": "/notes", "where": {"text": {"EQ": operand}}}
+    assert error_for(socket, frame)[:2] == (named, "BAD_REQUEST")
