@@ -112,7 +112,7 @@ async def cost_of(call: Call, count: int, admin: AsyncClient, pids: list[int]) -
     await call()
     before = [time.process_time(), *map(cpu_seconds, pids)]
     await asyncio.gather(*(call_in_turn() for _ in range(_CALLERS)))
-    while (await admin.send("rbs.admin.request.PENDING_WORK"))["data"]:
+    while (await admin.send("rbs.admin.request.PENDING_WORK"))["data"]:  # noqa: ASYNC110
         await asyncio.sleep(0.1)
     after = [time.process_time(), *map(cpu_seconds, pids)]
     return [f"{(end - start) / count * 1e6:,.0f} µs" for start, end in zip(before, after, strict=True)]
