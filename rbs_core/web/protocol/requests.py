@@ -119,7 +119,7 @@ class RequestReader(HttpToolsProtocol):
         try:
             await cycle.run_asgi(app)
         finally:
-            self.tasks.discard(call)  # type: ignore[arg-type]
+            self.tasks.discard(call)
 
     def _end_when_idle(self, end: Callable[[], None]) -> None:
         """Calls `end` after the keep-alive time, unless `_when_idle` is cleared. One timer serves many requests."""
