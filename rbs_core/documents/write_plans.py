@@ -17,6 +17,7 @@ from rbs_core.documents.writes import Put, author_of, check_update_token, live_r
 from rbs_core.gateway.plans import Commit
 from rbs_core.model.path import Path
 from rbs_core.project.call import Call
+from rbs_core.project.json_schema.large_values import LARGE_BYTES
 from rbs_core.rules.context import NO_DOCUMENT, Data, RuleContext
 from rbs_core.rules.decisions import UNDECIDED
 from rbs_core.rules.definitions import MAX_LOOKUPS, Operation
@@ -70,6 +71,8 @@ def plan_put(
         row = put.apply(transaction, evaluate)
         if socket:
             socket.tie(transaction, row)
+        if len(row.data) > LARGE_BYTES and call.project.document_schemas.covers(path):
+            transaction.leave_event_loop()
         call.project.document_schemas.check(path, Data(row.data))
         return meta_of(path, row)
 

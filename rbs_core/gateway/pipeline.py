@@ -20,6 +20,7 @@ from rbs_core.model.jsontext import parse_payload
 from rbs_core.model.reply import Reply
 from rbs_core.model.request import Request
 from rbs_core.project.call import Call
+from rbs_core.project.json_schema.large_values import off_loop_if_large
 from rbs_core.project.project import Project
 from rbs_core.storage.essential import essential_writes
 from rbs_core.telemetry.action_log import ActionLog, LogEntry
@@ -65,7 +66,10 @@ class Gateway:
                 raise BadRequest(f"delayInMilliseconds is only for events, and {action.name} is a {action.type}")
             # Planning finds the receivers and validates the payload. The handlers of documents apply the access
             # rules, as a listing or a delete evaluates them for each document that it meets.
-            plan = (self._core_planner if action.is_cores else self._service_planner).plan(call)
+            if action.is_cores:
+                plan = self._core_planner.plan(call)
+            else:
+                plan = await off_loop_if_large(len(text), self._service_planner.plan, call)
             async with self._admission.slot_for(call):
                 with essential_writes() if action.name in self._core_planner.essential_names else _AS_USUAL:
                     reply = await self._dispatcher.dispatch(call, plan)

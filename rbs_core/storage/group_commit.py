@@ -19,7 +19,15 @@ from rbs_core.storage.change_index import tags_in
 from rbs_core.storage.deltas import compact
 from rbs_core.storage.rows import Change, Row
 from rbs_core.storage.topics import topics_of
-from rbs_core.storage.transaction import MAX_GROUP_KEYS, MAX_RECORD_BYTES, OnChanges, Transaction, in_chunks, size_of
+from rbs_core.storage.transaction import (
+    MAX_GROUP_KEYS,
+    MAX_RECORD_BYTES,
+    OnChanges,
+    TooCostly,
+    Transaction,
+    in_chunks,
+    size_of,
+)
 
 # A group is full once its calls have touched so many bytes, or deciding them has taken so long.
 MAX_GROUP_BYTES = 8 << 20
@@ -56,10 +64,6 @@ async def commit_in_turn(job: Job, submit: Callable[[Job], Awaitable[Any]]) -> A
         job.is_deferred = True
         return await submit(job)
     return outcome
-
-
-class _TooCostly(BaseException):
-    """Ends an attempt on the event loop. No `decide` may take it for an error of its own."""
 
 
 class Group:
@@ -121,12 +125,12 @@ class Group:
         if touched <= COSTLY_BYTES:
             try:
                 return self._run(job, partial(_stop_if_costly, began_at))
-            except _TooCostly:
+            except TooCostly:
                 pass
-        return await asyncio.to_thread(self._run, job, _Pauses().after_change)
+        return await asyncio.to_thread(self._run, job, _Pauses().after_change, is_in_thread=True)
 
-    def _run(self, job: Job, on_change: Callable[[Transaction], None]) -> None:
-        transaction = Transaction(self._rows, self.now, self._next_version, on_change)
+    def _run(self, job: Job, on_change: Callable[[Transaction], None], is_in_thread: bool = False) -> None:
+        transaction = Transaction(self._rows, self.now, self._next_version, on_change, is_in_thread)
         try:
             self._outcomes.append(job.decide(transaction))
         except CallError as error:
@@ -152,7 +156,7 @@ def _stop_if_costly(began_at: float, transaction: Transaction) -> None:
     if len(transaction.changes) > 1 and (
         transaction.changed_bytes > 2 * COSTLY_BYTES or time.monotonic() - began_at > COSTLY_SECONDS
     ):
-        raise _TooCostly
+        raise TooCostly
 
 
 class _Pauses:

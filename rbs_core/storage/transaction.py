@@ -51,10 +51,15 @@ class Sized(Protocol):
     def size(self) -> int: ...
 
 
+class TooCostly(BaseException):
+    """Ends a call's attempt on the event loop. No `decide` may take it for an error of its own."""
+
+
 class Transaction:
     """One call's view of the store. It sees the earlier calls of its group, and its own writes."""
 
     __slots__ = (
+        "_is_in_thread",
         "_on_change",
         "_rows",
         "callbacks",
@@ -72,9 +77,11 @@ class Transaction:
         now: int,
         next_version: Callable[[], str],
         on_change: Callable[["Transaction"], None],
+        is_in_thread: bool = False,
     ) -> None:
         self._rows = rows
         self._on_change = on_change
+        self._is_in_thread = is_in_thread
         self.now = now
         # Gives a version that is unique, and higher than that of every write acknowledged before this call began.
         self.next_version = next_version
@@ -101,6 +108,11 @@ class Transaction:
         self.changes.append(change)
         self.changed_bytes += size_of(change)
         self._on_change(self)
+
+    def leave_event_loop(self) -> None:
+        """For a call that is about to do costly work. It starts again in a thread, unless it is in one."""
+        if not self._is_in_thread:
+            raise TooCostly
 
     def after_commit(self, callback: Callable[[], object]) -> None:
         """For waking others. It is not called if the outcome of the commit is unknown, and it must not raise."""

@@ -15,6 +15,7 @@ from rbs_core.model.document import Patch
 from rbs_core.model.errors import BadRequest, CallError
 from rbs_core.model.path import Path, collection_path, document_path, is_name
 from rbs_core.project.call import Call
+from rbs_core.project.json_schema.large_values import LARGE_BYTES
 from rbs_core.rules.context import Data
 from rbs_core.storage.rows import document_key
 from rbs_core.storage.transaction import Transaction
@@ -88,6 +89,8 @@ async def load_documents(core: Core, call: Call, payload: LoadDocuments) -> Comm
             if isinstance(load, _Load):
                 old = live_row(transaction, load.put.key)
                 read_bytes += load.put.patch.size + (len(old.data) if old else 0)
+                if read_bytes > LARGE_BYTES and call.project.document_schemas.covers(load.path):
+                    transaction.leave_event_loop()
                 outcomes.append(_put(transaction, call, load, old.data if old else None, payload.if_different))
             else:
                 outcomes.append(load)

@@ -113,6 +113,10 @@ class DocumentSchemas:
                 place.at(position, "path").error(MATCHES_NO_DOCUMENT)
         self._schemas = PathIndex(schemas)
 
+    def covers(self, document: Path) -> bool:
+        """Whether any schema's path matches the document."""
+        return any(self._schemas.matching(document.names))
+
     def check(self, document: Path, data: Data) -> None:
         """Raises InvalidDocument if the data breaks a schema whose path matches the document."""
         for schema in self._schemas.matching(document.names):
