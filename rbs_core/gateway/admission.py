@@ -20,13 +20,15 @@ class AdmissionLimits:
     """For each kind of call in each project."""
 
     max_running: int = 500
+    # More would seldom get their turn in time, and would only be refused later.
+    max_waiting: int = 1500
     max_wait_seconds: float = 1.0
 
 
 class ConcurrencyLimit:
     """A context manager in which only so many calls run at once. A further one waits briefly, and is then refused.
 
-    After a wait has timed out, further calls are refused without a wait for as long again.
+    While the queue is full, and for as long as a wait after one has timed out, calls are refused without waiting.
     """
 
     def __init__(self, limits: AdmissionLimits) -> None:
@@ -39,12 +41,16 @@ class ConcurrencyLimit:
     async def __aenter__(self) -> None:
         if self._running < self._limits.max_running:
             self._running += 1
-        elif time.monotonic() < self._refusing_until or not await self._wait():
+        elif not self._may_wait or not await self._wait():
             running = self._limits.max_running
             raise Overloaded(f"the server is overloaded: {running} calls like this one are running; try again")
 
     async def __aexit__(self, *_: object) -> None:
         self._pass_slot_on()
+
+    @property
+    def _may_wait(self) -> bool:
+        return len(self._waiting) < self._limits.max_waiting and time.monotonic() >= self._refusing_until
 
     def _pass_slot_on(self) -> None:
         while self._waiting:

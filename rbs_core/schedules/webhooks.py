@@ -7,6 +7,7 @@ from typing import TypedDict
 import msgspec
 from msgspec.structs import replace
 
+from rbs_core.gateway.bodies import read_whole
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.pipeline import Gateway
 from rbs_core.gateway.projects import Projects
@@ -15,7 +16,6 @@ from rbs_core.gateway.routes import AsgiRoute, Receive, Scope, Send
 from rbs_core.model.caller import Caller
 from rbs_core.model.errors import (
     BadGateway,
-    BadRequest,
     MethodNotAllowed,
     NoReceiver,
     Refusal,
@@ -132,16 +132,7 @@ def _as_text(raw: bytes) -> str:
 async def _read_body(headers: dict[str, str], receive: Receive) -> bytes:
     if float(headers.get("content-length", "0")) > MAX_BODY_BYTES:
         raise TooLarge(_TOO_LARGE)
-    body = bytearray()
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise BadRequest("the connection ended before the body did")
-        body += message["body"]
-        if len(body) > MAX_BODY_BYTES:
-            raise TooLarge(_TOO_LARGE)
-        if not message["more_body"]:
-            return bytes(body)
+    return await read_whole(receive, MAX_BODY_BYTES, _TOO_LARGE)
 
 
 async def _send_answer(element: Element, send: Send) -> None:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 
 from starlette.types import Receive, Scope
 
+from rbs_core.gateway.bodies import read_whole
 from rbs_core.model.addresses import is_within, parse_address
 from rbs_core.model.errors import BadRequest, TooLarge
 from rbs_core.model.jsontext import parse_json
@@ -62,17 +63,7 @@ async def read_body(request: Request, receive: Receive) -> bytes:
     declared = request.headers.get("content-length", "0")
     if len(declared) > 6 and float(declared) > MAX_BODY_BYTES:
         raise TooLarge(_TOO_LARGE)
-    parts, size = [], 0
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise BadRequest("the connection ended before the body did")
-        parts.append(message["body"])
-        size += len(message["body"])
-        if size > MAX_BODY_BYTES:
-            raise TooLarge(_TOO_LARGE)
-        if not message["more_body"]:
-            return b"".join(parts)
+    return await read_whole(receive, MAX_BODY_BYTES, _TOO_LARGE)
 
 
 def decode_base64(text: str, field: str) -> bytes:

@@ -139,7 +139,7 @@ def test_past_the_calls_of_one_turn_a_call_is_refused_and_its_connection_goes_on
 
 
 async def test_turns_take_fewer_calls_only_while_many_refused_peers_wait():
-    capacity, resumed = Capacity(HttpLimits(), on_refusal=lambda: None), []
+    capacity, resumed = Capacity(HttpLimits(overdue_after_seconds=60), on_refusal=lambda: None), []
 
     def admitted_in_this_turn():
         return sum(capacity.admit_call(0) for _ in range(100))

@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 FREE_BYTES = 16 << 10
 # What a request that waits for its turn takes in memory, besides its own bytes.
 QUEUED_BYTES = 2 << 10
+# What an open connection takes in memory.
+CONNECTION_BYTES = 6 << 10
 
 _WARNING_SECONDS = 5.0
 
@@ -51,7 +53,7 @@ class Capacity:
         self._holdings: dict[Peer, tuple[float, int]] = {}
         self._held_bytes = 0
         self._warn_at = 0.0
-        self._deferred: deque[Callable[[], None]] = deque()
+        self._deferred: deque[tuple[float, Callable[[], None]]] = deque()
 
     @property
     def is_far_over_limit(self) -> bool:
@@ -59,14 +61,23 @@ class Capacity:
         return self._held_bytes > 2 * self.limits.max_held_bytes
 
     @property
+    def _is_full(self) -> bool:
+        return self._held_bytes + len(self._peers) * CONNECTION_BYTES > self.limits.max_held_bytes
+
+    @property
     def _is_flooded(self) -> bool:
         return len(self._deferred) > self.limits.max_calls_in_a_turn
 
     def join(self, peer: Peer) -> None:
-        """Counts a new connection. If that is one too many, the oldest that is not being served is cut."""
+        """Counts a new connection. If that is one too many, the oldest that is not being served is cut.
+
+        If the memory is full, the one that has held bytes for longest is.
+        """
         self._peers[peer] = None
         if len(self._peers) > self.limits.max_connections:
             self.evict(next(each for each in self._peers if not each.is_being_served))
+        elif self._is_full and (slowest := self._slowest_besides(peer)):
+            self.evict(slowest)
 
     def leave(self, peer: Peer) -> None:
         """Forgets a connection, and what was held for it."""
@@ -94,7 +105,7 @@ class Capacity:
         """Reads a refused peer again in a later turn, so that those who retry at once do not starve admitted calls."""
         if not self._deferred:
             asyncio.get_running_loop().call_soon(self._resume_some)
-        self._deferred.append(resume)
+        self._deferred.append((time.monotonic(), resume))
 
     def hold(self, peer: Peer, size: int) -> bool:
         """Notes how many bytes are held for the peer now. False if there is no room for them."""
@@ -104,8 +115,8 @@ class Capacity:
         since, before = self._holdings.get(peer) or (time.monotonic(), 0)
         self._holdings[peer] = (since, size)
         self._held_bytes += size - before
-        while self._held_bytes > self.limits.max_held_bytes:
-            slowest = next((each for each in self._holdings if each is not peer and not each.is_being_served), None)
+        while self._is_full:
+            slowest = self._slowest_besides(peer)
             if slowest is None or self._holdings[slowest][0] > time.monotonic() - self.limits.evictable_after_seconds:
                 self._note_refusal()
                 return False
@@ -125,12 +136,20 @@ class Capacity:
         self.leave(peer)
         peer.evict()
 
+    def _slowest_besides(self, peer: Peer) -> Peer | None:
+        return next((each for each in self._holdings if each is not peer and not each.is_being_served), None)
+
     def _end_turn(self) -> None:
         self._calls_in_this_turn = 0
 
     def _resume_some(self) -> None:
-        for _ in range(self.limits.resumed_in_a_flood if self._is_flooded else len(self._deferred)):
-            self._deferred.popleft()()
+        count = len(self._deferred)
+        if self._is_flooded:
+            is_overdue = time.monotonic() - self._deferred[0][0] > self.limits.overdue_after_seconds
+            count = min(count, self.limits.resumed_when_overdue if is_overdue else self.limits.resumed_in_a_flood)
+        for _ in range(count):
+            _, resume = self._deferred.popleft()
+            resume()
         if self._deferred:
             asyncio.get_running_loop().call_soon(self._resume_some)
 

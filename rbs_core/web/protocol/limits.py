@@ -29,8 +29,11 @@ class HttpLimits:
     # Turns stay short in a flood, as a round trip to a database takes many of them.
     admitted_in_a_flood: int = 16
     resumed_in_a_flood: int = 150
-    # Of requests that are arriving or under way, and of replies that wait for their readers.
-    max_held_bytes: int = 128 << 20
+    # Once a refused peer has waited so long to be read again, refusals get more of each turn.
+    overdue_after_seconds: float = 0.3
+    resumed_when_overdue: int = 600
+    # Of connections, of requests that are arriving or under way, and of replies that wait for their readers.
+    max_held_bytes: int = 80 << 20
     # A peer that has held bytes for longer than this gives way to newer ones.
     evictable_after_seconds: float = 2.0
     # A request has so long to arrive, or a reply to be read, and then longer while it keeps to the rate below.
