@@ -39,11 +39,16 @@ class Replica:
         self.size = 0
         self._id = watch_id
         self._context = context
-        self._holder = holder
+        # None once the watch has ended.
+        self._holder: Holder | None = holder
         self._frame_prefix = frames.change_prefix(watch_id)
         # The version of each document that the client holds, by its key.
         self._versions: dict[str, str] = {}
-        self._has_snapshot = self._has_ended = False
+        self._has_snapshot = False
+
+    @property
+    def _has_ended(self) -> bool:
+        return self._holder is None
 
     @property
     def needs_refill(self) -> bool:
@@ -98,7 +103,7 @@ class Replica:
 
     def end(self) -> None:
         """Frees what it holds. It sends nothing more."""
-        self._has_ended = True
+        self._holder = None
         self._versions = {}
 
     def _is_current(self, view: View) -> bool:
@@ -125,6 +130,9 @@ class Replica:
         self._shrink(1)
 
     def _grow(self, count: int) -> None:
+        # Any frame may close the socket, also the first of two for one update.
+        if self._holder is None:
+            return
         most = self._context.limits.max_documents_in_a_watch
         if self.size + count > most:
             raise TooLarge(f"a watch holds at most {most} documents; narrow it with where, or give it a limit")

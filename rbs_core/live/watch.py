@@ -41,7 +41,7 @@ class Watch:
         # A round is one read, and the updates that waited behind it.
         self._rounds = 0
         self._round_ended = asyncio.Event()
-        self._timer = WallClockTimer(context.now, self._read_again)
+        self._timer = WallClockTimer(context.now)
         self._read_again()
 
     @property
@@ -154,7 +154,7 @@ class Watch:
     def _set_timer(self) -> None:
         """Plans a read for when time changes a decision. Not during a read, which could then never end."""
         if not (self._reading or self._has_ended):
-            self._timer.bring_forward(self._view.validity.until)
+            self._timer.bring_forward(self._view.validity.until, self._read_again)
 
     def _read_again(self) -> None:
         self._is_stale = True

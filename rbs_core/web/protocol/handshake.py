@@ -33,7 +33,7 @@ class Handshake:
 
     def accept(self, session: SocketSession, request_id: str) -> None:
         """Answers the handshake, and gives the open socket to the session."""
-        transport = self._scope[TAKE_OVER]()
+        transport = self._scope.pop(TAKE_OVER)()
         if transport is None:
             session.closed()
             return

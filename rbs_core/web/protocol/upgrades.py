@@ -49,4 +49,6 @@ class UpgradableConnection(RequestReader):
         """Ends this connection's time as HTTP. None if the peer has gone."""
         self.cycle.response_started = self.cycle.response_complete = True
         self.connections.discard(self)
+        # It refers to this connection, which would then be left to the cycle collector.
+        self.parser = None  # type: ignore[assignment]
         return None if self.transport.is_closing() else self.transport

@@ -9,7 +9,7 @@ import logging
 import resource
 import time
 from functools import lru_cache
-from typing import cast
+from typing import Self, cast
 
 from websockets.frames import Frame, Opcode
 from websockets.protocol import Protocol, Side, State
@@ -71,7 +71,8 @@ class WebSocket(asyncio.Protocol):
         self._frames = Protocol(Side.SERVER, state=State.OPEN, max_size=self.limits.max_message_bytes)
         self._message = bytearray()
         self._is_open = True
-        self._gathering = _Gathering(self)
+        # It then keeps its messages for one write.
+        self._is_gathering = False
         # Frames that have yet to be written.
         self._outgoing = bytearray()
         self._drained: asyncio.Event | None = None
@@ -96,16 +97,23 @@ class WebSocket(asyncio.Protocol):
         elif self._frames.state is State.OPEN:
             self._outgoing += _text_header(len(text))
             self._outgoing += text
-            if not self._gathering.is_on or len(self._outgoing) >= _GATHERED_BYTES:
+            if not self._is_gathering or len(self._outgoing) >= _GATHERED_BYTES:
                 self.flush()
 
-    def gathering(self) -> "_Gathering":
-        return self._gathering
+    def gathering(self) -> Self:
+        return self
+
+    def __enter__(self) -> None:
+        self._is_gathering = True
+
+    def __exit__(self, *_: object) -> None:
+        self._is_gathering = False
+        self.flush()
 
     def gather_this_turn(self) -> None:
-        if not self._gathering.is_on:
-            self._gathering.is_on = True
-            asyncio.get_running_loop().call_soon(self._gathering.__exit__)
+        if not self._is_gathering:
+            self._is_gathering = True
+            asyncio.get_running_loop().call_soon(self.__exit__)
 
     async def drain(self) -> None:
         if self._drained and self._is_open:
@@ -145,6 +153,9 @@ class WebSocket(asyncio.Protocol):
         self.resume_writing()
         self._others.all.discard(self)
         self._others.lingering.pop(self, None)
+        # Each is part of a cycle, and collecting those of a crowd would hold the event loop.
+        self._frames.parser.close()
+        del self._session
 
     def _take(self, frame: Frame) -> None:
         self._allowance -= 1
@@ -209,23 +220,6 @@ class WebSocket(asyncio.Protocol):
         if self._drained:
             self._drained.set()
         self._session.closed()
-
-
-class _Gathering:
-    """While it is entered, a socket keeps its messages for one write."""
-
-    __slots__ = ("_socket", "is_on")
-
-    def __init__(self, socket: WebSocket) -> None:
-        self.is_on = False
-        self._socket = socket
-
-    def __enter__(self) -> None:
-        self.is_on = True
-
-    def __exit__(self, *_: object) -> None:
-        self.is_on = False
-        self._socket.flush()
 
 
 @lru_cache(maxsize=1024)
