@@ -1,7 +1,7 @@
 """What a client holds of one watch, and the frames that bring that up to date."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rbs_core.concurrency.time_slice import TimeSlice
 from rbs_core.documents.queries.fields import Document
@@ -17,7 +17,7 @@ from rbs_core.model.errors import TooLarge
 from rbs_core.storage.transaction import in_chunks
 
 
-@dataclass(frozen=True)
+@dataclass
 class WatchContext:
     """What the watches of one socket share."""
 
@@ -28,6 +28,8 @@ class WatchContext:
     now: Clock
     # They read their documents one at a time, so that together they keep to their reader's pace.
     read_lock: asyncio.Lock
+    # Of the updates that wait in all of them.
+    waiting_bytes: int = field(default=0, init=False)
 
 
 class Replica:
@@ -54,6 +56,10 @@ class Replica:
     def needs_refill(self) -> bool:
         """Whether it lacks documents that no update will bring."""
         return False
+
+    def holds(self, key: str) -> bool:
+        """Whether the client has a version of this document."""
+        return key in self._versions
 
     async def read(self) -> None:
         """Reads all the documents, and sends the snapshot or what differs. It gives up if the view is replaced."""

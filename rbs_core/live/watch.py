@@ -3,7 +3,8 @@
 A watch either follows the feed, or reads documents while the feed's updates wait. After a read it sends the last update
 of each document, unless the client holds that version or a later one. It reads all its documents for its snapshot, and
 again whenever what the caller may read has changed, or a moment has come that its rules compare the present with. A
-window also reads the few that replace those which have left it.
+window also reads the few that replace those which have left it. Updates wait for a reader that is behind as well, which
+thereby skips versions.
 """
 
 import asyncio
@@ -127,6 +128,7 @@ class Watch:
         self._context.quota.leave(self)
         self._replica.end()
         self._waiting = {}
+        self._count_waiting(-self._waiting_bytes)
         if self._reading:
             self._reading.cancel()
         self._wake_flushes()
@@ -144,6 +146,9 @@ class Watch:
     def _on_document_update(self, update: Update) -> None:
         if self._reading is None and self._replica.view.expire_lookups():
             self._read_again()
+        # Only a document that the client holds can have a version to skip.
+        if self._context.socket.is_backed_up and self._replica.holds(update.key):
+            self._start_reading()
         if self._reading:
             self._buffer(update)
             return
@@ -237,7 +242,7 @@ class Watch:
             if self._is_stale or self._has_ended:
                 return
             update = self._waiting.pop(key)
-            self._waiting_bytes -= update.size
+            self._count_waiting(-update.size)
             self._context.socket.gather_this_turn()
             self._replica.apply(update)
             await self._context.socket.drain()
@@ -246,6 +251,13 @@ class Watch:
     def _buffer(self, update: Update) -> None:
         earlier = self._waiting.pop(update.key, None)
         self._waiting[update.key] = update
-        self._waiting_bytes += update.size - (earlier.size if earlier else 0)
-        if self._waiting_bytes > self._context.limits.max_waiting_bytes:
+        self._count_waiting(update.size - (earlier.size if earlier else 0))
+        context = self._context
+        # A reader can keep all its watches waiting for as long as it likes, so they then share the limit.
+        waiting_bytes = context.waiting_bytes if context.socket.is_backed_up else self._waiting_bytes
+        if waiting_bytes > context.limits.max_waiting_bytes:
             self.on_gap()
+
+    def _count_waiting(self, more_bytes: int) -> None:
+        self._waiting_bytes += more_bytes
+        self._context.waiting_bytes += more_bytes

@@ -36,14 +36,18 @@ class Client:
         if is_reading:
             self.reading.set()
         self._store = store
-        context = watch.WatchContext(self, feed, quota, limits, store.now, asyncio.Lock())
-        self.watch = watch.Watch("w", view or self.view(), context, lambda: None)
+        self.context = watch.WatchContext(self, feed, quota, limits, store.now, asyncio.Lock())
+        self.watch = watch.Watch("w", view or self.view(), self.context, lambda: None)
         self._frames = []
 
     def view(self, **where):
         return View(
             QueryRunner(self._store, PageTokens(b"s" * 32), QueryLimits()), call_to(), WatchFrame("w", "/items", where)
         )
+
+    @property
+    def is_backed_up(self):
+        return not self.reading.is_set()
 
     def send(self, text):
         self._frames.append(json.loads(text))
@@ -150,6 +154,35 @@ async def test_too_many_changes_behind_a_snapshot_close_with_1013(shop, begin):
     await until(lambda: client.names)
     await shop.write(LARGE)
     await until(lambda: client.close_code == 1013)
+
+
+async def test_a_reader_that_is_behind_skips_to_the_last_version(shop, feed, begin):
+    await shop.write({"a": {"n": 0}})
+    client = begin()
+    await until(lambda: client.names and not client.watch.is_reading)
+    client.reading.clear()
+    seen = []
+    for n in range(1, 10):
+        await shop.write({"a": {"n": n}})
+        await feed.catch_up("shop/items")
+        seen.append(client.apply_frames())
+    assert sum(seen) <= 1
+
+    client.reading.set()
+    await client.watch.flush()
+    assert client.apply_frames()
+    assert client.copy.documents["/items/a"]["data"] == {"n": 9}
+
+
+@pytest.mark.parametrize("limits", [WatchLimits(max_waiting_bytes=1 << 20)])
+async def test_the_watches_of_a_reader_that_is_behind_share_one_bound(shop, begin):
+    await shop.write({"a": {}})
+    client = begin(is_reading=False)
+    await until(lambda: client.names)
+    other = watch.Watch("other", client.view(), client.context, lambda: None)
+    await shop.write({"a": LARGE["a"]})
+    await until(lambda: client.close_code == 1013)
+    other.end()
 
 
 async def test_a_gap_in_the_change_log_closes_with_1013(shop, store, backend, quota, limits):
