@@ -1,9 +1,12 @@
 """Shares the event loop among jobs of any size, so that a long one delays neither a short one nor other calls."""
 
 import asyncio
+import logging
 import time
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
+
+logger = logging.getLogger(__name__)
 
 # A call takes many turns of the loop, and waits for one slice in each.
 _SHORTEST_SLICE_SECONDS = 0.001
@@ -11,7 +14,7 @@ _LONGEST_SLICE_SECONDS = 0.008
 # A task that is woken does its work after the slice, where that cannot be timed.
 _SECONDS_FOR_A_TASK = 0.0003
 
-# A generator that does one short step each time that it is advanced. It must not raise.
+# A generator that does one short step each time that it is advanced.
 Job = Iterator[None]
 
 
@@ -62,6 +65,9 @@ class FairQueue:
                 next(self._jobs[0])
                 self._jobs.rotate(-1)
             except StopIteration:
+                self._jobs.popleft()
+            except Exception:
+                logger.exception("A job failed.")
                 self._jobs.popleft()
             now = time.monotonic()
         if self._jobs:

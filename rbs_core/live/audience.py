@@ -122,7 +122,8 @@ class Audience:
             # No version of a lookup is skipped, as each may end a right.
             looked_up = lookups and [each for key in self.watchers.get(watcher, ()) for each in lookups.get(key, ())]
             updates = deque(_in_order([*numbered, *looked_up]) if looked_up else common)
-            if is_behind and place and updates and limits.clock() - began_at > limits.max_round_seconds:
+            is_late = is_behind and place and limits.clock() - began_at > limits.max_round_seconds
+            if is_late and updates and watcher in self.watchers:
                 watcher.on_gap()
                 yield
                 continue

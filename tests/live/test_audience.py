@@ -8,6 +8,7 @@ import pytest
 from rbs_core.concurrency.fair_queue import FairQueue
 from rbs_core.live.audience import Audience, AudienceLimits
 from rbs_core.live.updates import Update
+from tests.support.waiting import PATIENCE
 
 
 class Room:
@@ -91,6 +92,31 @@ async def test_those_whom_two_slow_rounds_do_not_reach_are_given_up(room):
         add(audience, version)
         await sent(audience)
         assert [watcher.versions[-1] for watcher in audience.watchers] == [version] * kept
+
+
+async def test_one_that_leaves_during_a_slow_round_is_not_given_up(room):
+    audience = room.audience(2, seconds_each=1)
+    add(audience, "a1")
+    first, leaving = audience.watchers
+    gaps = []
+    leaving.on_gap = lambda: gaps.append(leaving)
+    await sent(audience)
+    first.on_update = lambda update: audience.watchers.pop(leaving)
+    add(audience, "a2")
+    await sent(audience)
+    assert gaps == []
+
+
+async def test_a_job_that_fails_stops_no_other(room, caplog):
+    def failing():
+        yield
+        raise RuntimeError
+
+    room.queue.add(failing())
+    audience = room.audience(3)
+    add(audience, "a1")
+    await asyncio.wait_for(sent(audience), PATIENCE)
+    assert "RuntimeError" in caplog.text
 
 
 @pytest.mark.parametrize(("keys", "kept"), [("a" * 30, 1), ("abcdefghijklmnopqrstuvwxyz", 0)])
