@@ -1,7 +1,7 @@
 """What the documents package adds to the server."""
 
 from rbs_core.concurrency.periodic import PeriodicTask
-from rbs_core.documents.actions import counts, deletes, listings, loads, queries, reads, writes
+from rbs_core.documents.actions import batches, counts, deletes, listings, loads, queries, reads, writes
 from rbs_core.documents.migrations import MIGRATIONS
 from rbs_core.documents.orphans import CREATE_MARKS, RESERVATIONS
 from rbs_core.documents.queries.builder import INDEX_PROGRESS, IndexBuilder, IndexLimits, declare_indexes
@@ -39,7 +39,7 @@ FEATURE = Feature(
         reads.read_consistent_document,
         reads.get_document,
         writes.put_document,
-        writes.write_batch,
+        batches.write_batch,
         loads.load_documents,
         deletes.delete_document,
         deletes.delete_collection,
