@@ -1,4 +1,4 @@
-"""Finds Chromium for the console's tests, and installs it on a machine that lacks it."""
+"""Finds Chromium for the tests, and installs it on a machine that lacks it."""
 
 import fcntl
 import os
@@ -22,8 +22,8 @@ OFFLINE_FLAGS = (
 )
 
 
-def launch_chromium(playwright: Playwright) -> Browser:
-    return playwright.chromium.launch(executable_path=find_chromium(playwright), args=OFFLINE_FLAGS)
+def launch_chromium(playwright: Playwright, *flags: str) -> Browser:
+    return playwright.chromium.launch(executable_path=find_chromium(playwright), args=[*OFFLINE_FLAGS, *flags])
 
 
 def find_chromium(playwright: Playwright) -> Path:

@@ -21,7 +21,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.command import CHECKOUT, Command
 from tests.support.mail import Mailbox
 from tests.support.waiting import eventually
-from tools.browser import OFFLINE_FLAGS, find_chromium
+from tools.browser import launch_chromium
 from tools.programs import find_program
 
 PATIENCE = {"timeout": 20_000}
@@ -136,9 +136,8 @@ def visit(tutorial):
     """Opens a page in a browser of its own. The test fails if a page throws."""
     errors = []
     rules = f"--host-resolver-rules=MAP *.example.com 127.0.0.1:{tutorial.tls_port}"
-    flags = [*OFFLINE_FLAGS, "--no-proxy-server", "--ignore-certificate-errors", rules]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(playwright), args=flags)
+        browser = launch_chromium(playwright, "--no-proxy-server", "--ignore-certificate-errors", rules)
 
         def visit(url):
             page = browser.new_page()

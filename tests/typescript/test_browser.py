@@ -10,11 +10,11 @@ from tests.providers.issuers import Issuer, id_token
 from tests.support.command import CHECKOUT
 from tests.support.config import open_project
 from tests.support.services import Answer, FakeService
-from tools.browser import OFFLINE_FLAGS, find_chromium
+from tests.typescript.conftest import PATIENCE_MILLISECONDS
+from tools.browser import launch_chromium
 
 pytestmark = pytest.mark.embedded_only
 
-PATIENCE_MILLISECONDS = 20_000
 # Chromium finds this name on loopback, yet does not trust it, as it would not trust an address on a LAN.
 LAN_HOST = "laptop.test"
 
@@ -58,19 +58,7 @@ def server(serve_for_module, site, github):
 @pytest.fixture(scope="module")
 def browser(server):
     with sync_playwright() as playwright:
-        flags = [*OFFLINE_FLAGS, "--no-proxy-server", f"--host-resolver-rules=MAP {LAN_HOST} 127.0.0.1"]
-        yield playwright.chromium.launch(executable_path=find_chromium(playwright), args=flags)
-
-
-@pytest.fixture
-def profile(browser):
-    """A test fails if a page throws."""
-    errors = []
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_MILLISECONDS)
-        context.on("weberror", lambda error: errors.append(error.error))
-        yield context
-    assert errors == []
+        yield launch_chromium(playwright, "--no-proxy-server", f"--host-resolver-rules=MAP {LAN_HOST} 127.0.0.1")
 
 
 @pytest.fixture

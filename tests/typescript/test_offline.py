@@ -15,7 +15,6 @@ from tools.browser import launch_chromium
 
 pytestmark = pytest.mark.embedded_only
 
-PATIENCE_MILLISECONDS = 20_000
 PAGE = """<!doctype html><script type="module">
   import { createClient } from "/rbs.js";
   import { offlineStorage } from "/offline.js";
@@ -75,17 +74,6 @@ def site(server, tmp_path_factory):
 def browser(server):
     with sync_playwright() as playwright:
         yield launch_chromium(playwright)
-
-
-@pytest.fixture
-def profile(browser):
-    """A test fails if a page throws."""
-    errors = []
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_MILLISECONDS)
-        context.on("weberror", lambda error: errors.append(error.error))
-        yield context
-    assert errors == []
 
 
 @pytest.fixture
