@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from importlib import import_module
 
@@ -10,7 +10,7 @@ from rbs_core.backup.importing import refuse_unfinished_import
 from rbs_core.concurrency.tasks import map_in_steps
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.features import Features
-from rbs_core.gateway.http_client import open_http_client
+from rbs_core.gateway.http_client import HttpClient
 from rbs_core.gateway.projects import Projects
 from rbs_core.model.errors import Unavailable
 from rbs_core.model.settings import Settings
@@ -100,7 +100,7 @@ async def open_app(
 ) -> AsyncIterator[App]:
     """Opens the store, brings it up to date, and runs the features while the block lasts."""
     refuse_lost_secret(settings)
-    async with open_backend(settings) as backend, open_http_client() as http:
+    async with open_backend(settings) as backend, aclosing(HttpClient()) as http:
         store = backend.store
         await refuse_unfinished_import(store)
         stored_format = await claim_format(store)

@@ -4,10 +4,8 @@ import asyncio
 import base64
 import hashlib
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl, quote_plus, urlencode
-
-import aiohttp
 
 from rbs_core.auth.id_tokens import verify_id_token
 from rbs_core.auth.provider_users import ProviderUser, user_of
@@ -16,6 +14,9 @@ from rbs_core.gateway.core import Core
 from rbs_core.model.errors import AuthFailed, BadRequest
 from rbs_core.model.jsontext import parse_json
 from rbs_core.model.keys import derive_key
+
+if TYPE_CHECKING:
+    import aiohttp
 
 MAX_ANSWER_BYTES = 256 << 10
 
@@ -108,11 +109,13 @@ class OauthClient:
     async def _ask(
         self, name: str, url: str, headers: dict[str, str], form: dict[str, str] | None = None
     ) -> dict[str, Any]:
+        import aiohttp
+
         headers = {**headers, "Accept": "application/json"}
         try:
             async with (
                 asyncio.timeout(self._core.limits(OauthLimits).answer_seconds),
-                self._core.http.request(
+                self._core.http.session.request(
                     "POST" if form else "GET", url, headers=headers, data=form, allow_redirects=False
                 ) as response,
             ):
@@ -135,7 +138,7 @@ def describe_error(error: object) -> str:
     return f"the error {error}" if error in _KNOWN_ERRORS else "nothing that core can use"
 
 
-async def _read(name: str, response: aiohttp.ClientResponse) -> bytes:
+async def _read(name: str, response: "aiohttp.ClientResponse") -> bytes:
     body = b""
     while part := await response.content.read(MAX_ANSWER_BYTES):
         body += part

@@ -13,11 +13,17 @@ from rbs_core.coordination.broadcast_log import POLL_SECONDS
 from rbs_core.gateway import protocols
 from rbs_core.gateway.core import Component, Core
 from rbs_core.gateway.features import Feature
+from rbs_core.project.project import Project
 
 
 async def _start(core: Core) -> None:
     core.get(UserTokens).generation = await login_generation(core.store)
     await core.get(Logouts).broadcast_log.start()
+
+
+async def _prepare(core: Core, project: Project) -> None:
+    if project.template.identity_providers:
+        await core.http.prepare()
 
 
 FEATURE = Feature(
@@ -35,6 +41,7 @@ FEATURE = Feature(
     ],
     tasks=[PeriodicTask(lambda core: core.get(Logouts).broadcast_log.poll(), every_seconds=POLL_SECONDS)],
     on_start=_start,
+    before_reload=_prepare,
     on_reload=lambda core: core.get(Authenticator).forget(),
     on_restore=end_logins_on_import,
 )

@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import aiohttp
 import jwt
 
+from rbs_core.gateway.http_client import HttpClient
 from rbs_core.model.errors import BadRequest, Overloaded
 from rbs_core.model.jsontext import parse_json
 
@@ -38,9 +38,9 @@ class KeySetLimits:
 class KeySet:
     """One provider's keys, which are fetched when they are first needed and again when they may have changed."""
 
-    def __init__(self, session: aiohttp.ClientSession, url: str, limits: KeySetLimits) -> None:
+    def __init__(self, http: HttpClient, url: str, limits: KeySetLimits) -> None:
         self._limits = limits
-        self._session = session
+        self._http = http
         self._url = url
         self._keys: list[jwt.PyJWK] = []
         self._fetching: asyncio.Task[None] | None = None
@@ -67,6 +67,8 @@ class KeySet:
         return suited if key_id is None and len(suited) == 1 else [key for key in suited if key.key_id == key_id][:2]
 
     async def _refresh(self) -> None:
+        import aiohttp
+
         try:
             async with asyncio.timeout(self._limits.fetch_seconds):
                 body, max_age = await self._fetch()
@@ -78,7 +80,7 @@ class KeySet:
             self._fetching = None
 
     async def _fetch(self) -> tuple[bytes, int]:
-        async with self._session.get(self._url, allow_redirects=False) as response:
+        async with self._http.session.get(self._url, allow_redirects=False) as response:
             if response.status != 200:
                 raise ValueError(f"the answer has the status {response.status}")
             body = b""
@@ -93,15 +95,15 @@ class KeySet:
 class KeySets:
     """The key set of every provider that this process has met."""
 
-    def __init__(self, session: aiohttp.ClientSession, limits: KeySetLimits) -> None:
-        self._session = session
+    def __init__(self, http: HttpClient, limits: KeySetLimits) -> None:
+        self._http = http
         self._limits = limits
         self._by_url: dict[str, KeySet] = {}
 
     def at(self, url: str) -> KeySet:
         """The key set of a provider's jwksUrl."""
         if url not in self._by_url:
-            self._by_url[url] = KeySet(self._session, url, self._limits)
+            self._by_url[url] = KeySet(self._http, url, self._limits)
         return self._by_url[url]
 
 

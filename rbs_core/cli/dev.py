@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-import watchfiles
 
 from rbs_core.cli import project_folder
 from rbs_core.cli.project_folder import CONFIGURATION_SUFFIXES, MANIFESTS, SERVICES
@@ -34,6 +33,9 @@ def dev(
     port: Annotated[int, typer.Option(envvar="RBS_PORT", min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
     """Run core and the services in services/, and reload them on edits."""
+    # Imported here, so that the other commands start without it.
+    import watchfiles
+
     project_folder.require_project_folder()
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):

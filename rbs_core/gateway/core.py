@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
-import aiohttp
-
 from rbs_core.coordination.lease import LeaseTimes
 from rbs_core.coordination.node import Node
+from rbs_core.gateway.http_client import HttpClient
 from rbs_core.model.settings import Settings
 from rbs_core.storage.interfaces import Backend
 from rbs_core.telemetry.log_output import LogOutput
@@ -23,7 +22,7 @@ class Core:
         settings: Settings,
         backend: Backend,
         secrets: Sequence[bytes],
-        http: aiohttp.ClientSession,
+        http: HttpClient,
         log: LogOutput,
         components: Iterable["Component[Any]"],
         given: Iterable[object] = (),
