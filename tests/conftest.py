@@ -1,6 +1,6 @@
 """A test that uses `mode`, or any fixture built on it, runs twice: embedded and as a cluster.
 
-A start costs about a second, so let a module share one server, with a project for each topic:
+A start takes time, most of all in a cluster, so let a module share one server, with a project for each topic:
 
     @pytest.fixture(scope="module")
     def server(serve_for_module):
@@ -19,14 +19,29 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests.support import forking  # noqa: E402
+from tests.support.command import Command  # noqa: E402
 from tests.support.deployment import Deployment  # noqa: E402
 from tools.databases import Databases  # noqa: E402
 
 MODES = ("embedded", "cluster")
 
+# These test how a process starts and ends, or must be its parent, so each `rbs-core` gets a fresh interpreter.
+NEVER_FORKED = (
+    "tests/commands/test_dev.py",
+    "tests/running/test_start_and_stop.py",
+    "tests/running/test_workers.py",
+    "tests/web/test_overload.py",
+)
+
 hypothesis.settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 hypothesis.settings.register_profile("thorough", max_examples=2000, deadline=None)
 hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _forked_commands(request):
+    Command.may_fork = not (request.config.getoption("no_fork") or request.node.nodeid in NEVER_FORKED)
 
 
 @pytest.fixture(scope="session", params=MODES)
@@ -73,6 +88,10 @@ def _starter(deploy):
     return lambda *files, arguments=(), env=None: deploy(*files).start(*arguments, env=env)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-fork", action="store_true", help="Start every rbs-core in a fresh interpreter.")
+
+
 def pytest_configure(config):
     for mode in MODES:
         config.addinivalue_line("markers", f"{mode}_only: has no meaning in the other mode")
@@ -88,6 +107,7 @@ def _suits_its_mode(item):
 
 
 def pytest_sessionfinish(session):
+    forking.kill_all()
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")
     if reporter and reporter.stats.get("skipped"):
         reporter.write_line("\nA skipped test fails the run: everything that the tests need is installed for them.")

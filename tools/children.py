@@ -57,8 +57,18 @@ class Child(_Process):
         env: Mapping[str, str] | None = None,
     ) -> None:
         self._guard = subprocess.Popen(["sh", "-c", _GUARD], stdin=subprocess.PIPE, process_group=0)
+        self._process = self._start(command, stdout, stderr, cwd, env)
+
+    def _start(
+        self,
+        command: Sequence[str | Path],
+        stdout: Path | None,
+        stderr: Path | None,
+        cwd: Path | None,
+        env: Mapping[str, str] | None,
+    ) -> subprocess.Popen[bytes]:
         with ExitStack() as files:
-            self._process = subprocess.Popen(
+            return subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=files.enter_context(stdout.open("ab")) if stdout else None,

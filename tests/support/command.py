@@ -7,10 +7,11 @@ import tempfile
 import threading
 from pathlib import Path
 
+from tests.support.forking import Forkable, ForkedProcess
 from tools.children import Child
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-RBS_CORE = (sys.executable, "-m", "rbs_core")
+RBS_CORE = Forkable([sys.executable, "-m", "rbs_core"])
 
 # Without cached bytecode every start compiles the server again. Without colour a message can be searched.
 _PYTHON = {"PYTHONPATH": CHECKOUT, "PYTHONDONTWRITEBYTECODE": None, "TERM": "dumb"}
@@ -19,7 +20,13 @@ _PYTHON = {"PYTHONPATH": CHECKOUT, "PYTHONDONTWRITEBYTECODE": None, "TERM": "dum
 class Command(Child):
     """Its output goes to files, since a pipe that nobody reads would block it. A None in `env` unsets a variable."""
 
+    # tests/conftest.py turns it on. The benchmarks measure processes that start as a user's do.
+    may_fork = False
+
     def __init__(self, *arguments, cwd, env=None, program=RBS_CORE):
+        # Python and the libraries read other variables as they load.
+        sets_only_ours = all(name.startswith("RBS_") for name in env or {})
+        self._is_forked = self.may_fork and isinstance(program, Forkable) and sets_only_ours
         inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("RBS_")}
         variables = inherited | _PYTHON | (env or {})
         self._output = Path(tempfile.mkdtemp(prefix=".output-", dir=cwd))
@@ -63,6 +70,11 @@ class Command(Child):
         for output in (self.stderr, self.stdout):
             start = output.find("Traceback (most recent call last)")
             assert start == -1, output[start : start + 5000]
+
+    def _start(self, command, stdout, stderr, cwd, env):
+        if self._is_forked:
+            return ForkedProcess(command, stdout, stderr, cwd, env, group=self._guard.pid)
+        return super()._start(command, stdout, stderr, cwd, env)
 
     def _whole_lines(self, name, start=0):
         with (self._output / name).open("rb") as file:

@@ -12,6 +12,7 @@ import sys
 
 from rbs_core.model import clock as system_clock
 from rbs_core.model.settings import Overrides
+from tests.support.forking import Forkable
 
 _LAUNCHER = "import pickle; from rbs_core.cli import main; main(pickle.loads({!r}))"
 
@@ -34,4 +35,4 @@ class FileClock:
 
 def server_with(*limits, clock=system_clock.now, longest_pause=math.inf):
     """For `deployment.program`. Each of `limits` is a dataclass that the server asks `Core.limits` for."""
-    return sys.executable, "-c", _LAUNCHER.format(pickle.dumps(Overrides(clock, limits, longest_pause)))
+    return Forkable([sys.executable, "-c", _LAUNCHER.format(pickle.dumps(Overrides(clock, limits, longest_pause)))])
