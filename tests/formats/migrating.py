@@ -1,33 +1,19 @@
 """Takes the released store through its migration in unkind ways. Each function gives what it must then hold."""
 
 import asyncio
-import os
 import random
 import signal
 from contextlib import closing
 from dataclasses import replace
 
-from rbs_core.model import clock
 from rbs_core.storage.backends import open_snapshot
 from rbs_core.storage.format import FORMAT_VERSION
+from tests.formats.fatal_clock import FatalClock
 from tests.formats.released import QUICK_START, SECONDS_DOWN, give_secret, lay_down_store, run_command, set_clock
 from tests.support.deployment import Deployment
 from tests.support.waiting import PATIENCE, eventually
 
 ROW_BY_ROW = replace(QUICK_START, migration_step_rows=1)
-
-
-class FatalClock:
-    """Kills its process when it has been read so often. The store reads it in the middle of each transaction."""
-
-    def __init__(self, readings):
-        self._left = readings
-
-    def __call__(self):
-        self._left -= 1
-        if not self._left:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return clock.now()
 
 
 def kill_while_migrating(deployment):

@@ -21,6 +21,7 @@ from rbs_core.model import clock as system_clock
 from rbs_core.storage.limits import StorageLimits
 from tests.formats.project import SECRET
 from tests.support.command import Command
+from tests.support.forking import Forkable
 from tests.support.overrides import server_with
 
 _FOLDER = Path(__file__).parent
@@ -62,7 +63,7 @@ def set_clock(deployment, seconds_since_1970, limits=QUICK_START, clock=system_c
     shift = seconds_since_1970 - int(time.time())
     *python, script = server_with(limits, IndexLimits(shared_build_after_seconds=0), clock=clock)
     shifting = f"from tests.formats.shifted_clock import shift_the_clock; shift_the_clock({shift})"
-    deployment.program = (*python, f"{shifting}; {script}")
+    deployment.program = Forkable([*python, f"{shifting}; {script}"])
 
 
 def give_secret(deployment):

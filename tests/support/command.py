@@ -25,8 +25,8 @@ class Command(Child):
 
     def __init__(self, *arguments, cwd, env=None, program=RBS_CORE):
         # Python and the libraries read other variables as they load.
-        sets_only_ours = all(name.startswith("RBS_") for name in env or {})
-        self._is_forked = self.may_fork and isinstance(program, Forkable) and sets_only_ours
+        sets_only_settings = all(name.startswith(("RBS_", "AWS_")) for name in env or {})
+        self._is_forked = self.may_fork and isinstance(program, Forkable) and sets_only_settings
         inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("RBS_")}
         variables = inherited | _PYTHON | (env or {})
         self._output = Path(tempfile.mkdtemp(prefix=".output-", dir=cwd))

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from torture.checker import check
 from torture.history import History
 from torture.plan import Plan
@@ -22,6 +24,8 @@ async def assert_all_is_kept(plan, folder):
     assert any(watch.query for watch in history.watches)
 
 
+# Above the limits of the run itself, which name the promise that was broken.
+@pytest.mark.timeout(480)
 async def test_both_modes_keep_their_promises(tmp_path):
     """Side by side, as each spends most of its time waiting for an election or a lease."""
     plans = [
