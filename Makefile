@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Runs a command with Node and the npm packages, which it installs first.
 NODE_TOOL := $(BIN)/python -m tools.node
 
-.PHONY: help run run-cluster shop chat test lint schemas bundles client bench torture fuzz
+.PHONY: help run run-cluster shop chat test lint programs chromium schemas bundles client bench torture fuzz
 
 help: ## List these targets. Pass flags to any of them as in: make run ARGS="--port 9000"
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -30,8 +30,8 @@ examples/chat/.env: | .venv/runtime-installed
 # A module stays on one worker, since its tests share a server. Much of their time is waiting.
 # Under PYTHONDONTWRITEBYTECODE, each of the many servers would compile the source again.
 test: .venv/dev-installed ## Run every test, in both modes
-	$(BIN)/python -m compileall -q rbs_core
-	$(BIN)/pytest -n 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m compileall -q rbs_core tools torture tests/support
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev-installed ## Run ruff, strict mypy, import-linter, Biome and strict tsc
 	$(BIN)/ruff check .
@@ -40,6 +40,13 @@ lint: .venv/dev-installed ## Run ruff, strict mypy, import-linter, Biome and str
 	$(BIN)/lint-imports
 	$(NODE_TOOL) biome check --error-on-warnings
 	$(NODE_TOOL) npm run --silent typecheck --workspaces
+
+# The tests install these when they first need them. CI does it ahead.
+programs: .venv/dev-installed
+	$(BIN)/python -m tools.programs
+
+chromium: .venv/dev-installed
+	$(BIN)/python -m tools.browser
 
 bench: .venv/dev-installed ## Run every benchmark, or some: make bench ARGS="peers --quick"
 	$(BIN)/python -m benchmarks $(ARGS)

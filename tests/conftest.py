@@ -33,6 +33,18 @@ NEVER_FORKED = (
     "tests/running/test_workers.py",
     "tests/web/test_overload.py",
 )
+# These run first, so that no worker is left alone with a long module at the end.
+SLOWEST = (
+    "tests/chat/",
+    "tests/console/",
+    "tests/docs/",
+    "tests/formats/",
+    "tests/fuzz/",
+    "tests/running/",
+    "tests/torture/",
+    "tests/typescript/",
+    "tests/web/",
+)
 
 hypothesis.settings.register_profile("quick", max_examples=50, derandomize=True, deadline=None, database=None)
 hypothesis.settings.register_profile("thorough", max_examples=2000, deadline=None)
@@ -99,6 +111,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     items[:] = [item for item in items if _suits_its_mode(item)]
+    items.sort(key=lambda item: (not item.nodeid.startswith(SLOWEST), item.path))
 
 
 def _suits_its_mode(item):
