@@ -4,6 +4,7 @@ import os
 import signal
 from functools import cached_property
 
+from rbs_core.files.blob_store import BlobStore
 from rbs_core.files.locations.opening import open_location
 
 UPLOAD_STEPS = ("before the bytes", "amid the bytes", "after the bytes")
@@ -47,3 +48,13 @@ class DyingLocation:
     def _reach(self, step):
         if step == self._step:
             os.kill(os.getpid(), signal.SIGKILL)
+
+
+class DyingBlobStore:
+    """Unpickles in the server as a BlobStore on a DyingLocation. A BlobStore itself cannot be pickled."""
+
+    def __init__(self, url, step):
+        self._location = DyingLocation(url, step)
+
+    def __reduce__(self):
+        return BlobStore, (self._location,)

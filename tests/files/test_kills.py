@@ -5,9 +5,8 @@ import secrets
 import httpx
 import pytest
 
-from rbs_core.files.blob_store import BlobStore
 from rbs_core.model.clock import HOUR, MINUTE
-from tests.files.dying import REMOVAL_STEPS, UPLOAD_STEPS, DyingLocation
+from tests.files.dying import REMOVAL_STEPS, UPLOAD_STEPS, DyingBlobStore
 from tests.files.helpers import download, drive, upload
 from tests.support.overrides import FileClock, server_with
 from tests.support.waiting import eventually
@@ -18,7 +17,7 @@ def test_a_kill_at_any_step_loses_nothing_and_leaves_nothing(deploy, location):
     clock = FileClock(deployment.folder)
 
     def program(step):
-        return server_with(BlobStore(DyingLocation(location.url, step)), clock=clock, longest_pause=0.05)
+        return server_with(DyingBlobStore(location.url, step), clock=clock, longest_pause=0.05)
 
     deployment.program = program(None)
     server = deployment.start("--history-seconds", "600", env=location.env)
