@@ -38,11 +38,11 @@ class DyingLocation:
         await self._real.write_stream(name, passing())
         self._reach("after the bytes")
 
-    async def remove(self, names):
+    async def remove(self, names, sizes=None):
         self._reach("before the removal")
-        await self._real.remove(names[:1])
+        await self._real.remove(names[:1], sizes)
         self._reach("amid the removal")
-        await self._real.remove(names[1:])
+        await self._real.remove(names[1:], sizes)
         self._reach("after the removal")
 
     def _reach(self, step):
