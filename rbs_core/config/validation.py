@@ -35,6 +35,8 @@ _ACCEPTED: dict[type, tuple[type, ...]] = {
     types.ListType: (list,),
     types.DictType: (dict,),
     types.StructType: (dict,),
+    # None is only the default of a key that is left out.
+    types.NoneType: (),
 }
 
 

@@ -18,7 +18,7 @@ from rbs_core.project.compiler import compile_folder
 from rbs_core.storage.rows import Record, Row
 from rbs_core.storage.transaction import VERSION_LENGTH
 from tests.configuration.examples import FULL_MANIFEST, FULL_TEMPLATE
-from tests.fuzz.strategies import conditions, damaged, encoded, mutated, values
+from tests.fuzz.strategies import conditions, damaged, encoded, mutated, texts, values
 from tests.support.command import CHECKOUT
 
 RULE_FIELDS = ("path.id", "context.userId", "context.tokenPayload.roles", "old.a", "new.a", "new.a.b", "lookup.me.a")
@@ -26,6 +26,20 @@ SOUND_RULE = {"new.a": {"EQ": 1}}
 YAML = (
     CHECKOUT / "manifests/demo.yaml"
 ).read_bytes() + b"environments: {a: &a [1, 0x1f, 2001-01-01], b: *a, c: !!str d}\n"
+BY_REDIRECT = {
+    "id": "github",
+    "clientId": "shop",
+    "clientSecret": "a secret",
+    "authorizationUrl": "https://login.example/authorize?a=b",
+    "tokenUrl": "https://login.example/token",
+    "userInfoUrl": "https://login.example/user",
+    "subjectField": "id",
+    "scopes": ["email"],
+    "roleNames": ["customer"],
+}
+# Most changes to a whole file miss these keys, which have small languages of their own.
+SECTIONS = {key: FULL_TEMPLATE[key] for key in ("accounts", "files", "indexes")} | {"identityProviders": [BY_REDIRECT]}
+SECTIONS |= {key: FULL_MANIFEST[key] for key in ("schedules", "webhooks")}
 VERSION = "0" * VERSION_LENGTH
 EXPORTED = [
     Row("shop/notes/a", b'{"n":1}', "shop/notes", VERSION, VERSION, 1, 2),
@@ -46,7 +60,13 @@ def check(files):
     return report.errors
 
 
+def check_with(key, section):
+    files = {"a.json": FULL_TEMPLATE, "b.json": FULL_MANIFEST}
+    return check({name: json.dumps(each | {key: section} if key in each else each) for name, each in files.items()})
+
+
 def test_the_originals_have_no_config_error():
+    assert check_with("identityProviders", [BY_REDIRECT]) == []
     assert check({"a.json": json.dumps(FULL_TEMPLATE), "b.json": json.dumps(FULL_MANIFEST)}) == []
     assert check({"a.yaml": YAML.decode()}) == []
 
@@ -59,6 +79,16 @@ def test_a_changed_template(template):
 @given(mutated(FULL_MANIFEST))
 def test_a_changed_manifest(manifest):
     check({"a.json": json.dumps(FULL_TEMPLATE), "b.json": json.dumps(manifest)})
+
+
+@given(st.sampled_from(sorted(SECTIONS)), st.data())
+def test_a_changed_section(key, data):
+    check_with(key, data.draw(mutated(SECTIONS[key], texts | values)))
+
+
+@pytest.mark.parametrize("value", [True, None, "", []])
+def test_accounts_must_be_a_mapping(value):
+    assert any("must be a mapping" in error.message for error in check_with("accounts", value))
 
 
 @given(damaged(YAML))
