@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -68,6 +69,8 @@ class BackupScheduler:
         self.repository = Repository(core.settings.backup_url)
         self._ownership = Ownership(self.repository.location, MARK, BACKUP_OWNER, take_over=core.settings.take_over)
         self._turn = asyncio.Lock()
+        # The lease that was read last, and when it was first read, on the monotonic clock.
+        self._seen: tuple[Lease | None, float] = (None, 0.0)
 
     async def start(self) -> None:
         """Another store's location stops the start, and so does one that cannot work and never has.
@@ -85,7 +88,10 @@ class BackupScheduler:
             await self._change(lambda state, now: state)
 
     async def state(self) -> BackupState:
-        return await BACKUP_STATE.read(self._core.store, _KEY) or BackupState(self._core.now())
+        state = await BACKUP_STATE.read(self._core.store, _KEY) or BackupState(self._core.now())
+        if state.lease != self._seen[0]:
+            self._seen = (state.lease, time.monotonic())
+        return state
 
     def next_at(self, state: BackupState) -> int:
         """When the next backup is due. After a time that was missed, that is in the past."""
@@ -171,8 +177,14 @@ class BackupScheduler:
             return Outcome(error=describe_failure(error, self.repository))
 
     def _is_anothers(self, lease: Lease | None) -> bool:
-        node = self._core.node
-        return node.is_shared and lease is not None and lease.holder != node.id and lease.is_held(self._core.now())
+        """Another's lease lapses once this process has seen it go unrenewed for its whole length.
+
+        The time of day has no say, since a wrong clock would start a second backup, which prunes the first one's files.
+        """
+        node, (seen, seen_at) = self._core.node, self._seen
+        if not node.is_shared or lease is None or lease.holder == node.id:
+            return False
+        return lease != seen or time.monotonic() - seen_at < node.lease_times.short / clock.SECOND
 
     async def _finish(self, change: Callable[[BackupState, int], BackupState]) -> None:
         await self._change_own(lambda state, now: replace(change(state, now), lease=None))

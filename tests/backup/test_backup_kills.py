@@ -1,5 +1,6 @@
-"""A server that is killed during a backup leaves the newest whole one to restore, and has dropped no good one."""
+"""Neither a kill during a backup nor a wrong clock costs a good backup, and the newest whole one restores."""
 
+import os
 import random
 import signal
 import subprocess
@@ -7,8 +8,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
+import pytest
+
+from rbs_core.coordination.lease import LeaseTimes
 from rbs_core.model.clock import MINUTE
-from tests.backup.places import BACK_UP, LIST_BACKUPS, backing_up, names_of, restored
+from tests.backup.places import BACK_UP, LIST_BACKUPS, FolderPlace, backing_up, names_of, restored
 from tests.files.helpers import drive, upload
 from tests.support.overrides import FileClock, server_with
 from tests.support.waiting import PATIENCE, eventually
@@ -28,8 +32,7 @@ def backup_processes():
 def test_a_kill_at_any_point_costs_no_whole_backup(deploy, place):
     chance = random.Random(SEED)
     deployment = backing_up(deploy(drive()), place, KEEP)
-    clock = FileClock(deployment.folder)
-    deployment.program = server_with(clock=clock)
+    deployment.program = server_with(LeaseTimes(short=4000))
     server = deployment.start()
     admin = server.admin("drive")
     documents, held = {}, {}
@@ -64,8 +67,6 @@ def test_a_kill_at_any_point_costs_no_whole_backup(deploy, place):
     for point in POINTS:
         change()
         kill_at(point)
-        # The dead server's lease lapses.
-        clock.advance(MINUTE)
         server.start()
         names = note_new_backups()
 
@@ -80,3 +81,28 @@ def test_a_kill_at_any_point_costs_no_whole_backup(deploy, place):
     assert place.under("rbs-exports") == {f"{name}.gz" for name in names}
     needed = {sha256(content).hexdigest() for name in names for _, content in held[name].values()}
     assert place.under("rbs-files") == needed
+
+
+@pytest.mark.cluster_only
+def test_a_process_whose_clock_is_ahead_waits_for_the_backup_under_way(deploy, tmp_path):
+    deployment = backing_up(deploy(drive()), FolderPlace(tmp_path / "backups"), KEEP)
+    first = deployment.start()
+    clock = FileClock(deployment.folder)
+    deployment.program = server_with(clock=clock)
+    ahead = deployment.start().admin("drive")
+
+    with ThreadPoolExecutor(2) as pool:
+        calls = [pool.submit(first.admin("drive").call, BACK_UP)]
+        [child] = eventually(lambda: [pid for pid, of in backup_processes().items() if of == first.process.pid])
+        os.kill(child, signal.SIGSTOP)
+        try:
+            clock.advance(10 * MINUTE)
+            listed = ahead.call(LIST_BACKUPS)
+            calls.append(pool.submit(ahead.call, BACK_UP))
+        finally:
+            os.kill(child, signal.SIGCONT)
+        for call in calls:
+            call.result()
+
+    assert (listed["schedule"]["isRunning"], listed["lastError"]) == (True, None)
+    assert [name.rpartition("-")[2] for name in names_of(ahead)] == ["2", "1"]
