@@ -15,14 +15,13 @@ _PADDING_BYTES = 400_000
 # After that it is removed, so that the next fault need not fill more.
 _PADDING_SECONDS = 20
 _MAX_PADDED_WRITES = 1000
+_WRITES_BETWEEN_SHRINKS = 20
 
 
 def disk_faults(disk: Disk, core: Core, client: Client) -> Iterator[Fault]:
     @asynccontextmanager
     async def filling(random: Random, injection: Injection) -> AsyncIterator[Survivors]:
-        assert core.pid
-        await to_thread(disk.shrink, core.pid)
-        await _write_until_refused(client, core)
+        await _write_until_refused(disk, client, core)
         yield ()
         await to_thread(disk.grow)
 
@@ -38,9 +37,13 @@ def disk_faults(disk: Disk, core: Core, client: Client) -> Iterator[Fault]:
     yield Fault("kill core on a full disk", "disk", filling_and_killing)
 
 
-async def _write_until_refused(client: Client, core: Core) -> None:
+async def _write_until_refused(disk: Disk, client: Client, core: Core) -> None:
     """SQLite uses the room in its files again, so a full disk shows only once that is gone too."""
+    assert core.pid
     for number in range(_MAX_PADDED_WRITES):
+        # The server gives back the room of expired padding meanwhile.
+        if number % _WRITES_BETWEEN_SHRINKS == 0:
+            await to_thread(disk.shrink, core.pid)
         with suppress(Unanswered):
             try:
                 payload = {
