@@ -17,7 +17,7 @@ from contextlib import ExitStack, closing, contextmanager
 import hypothesis
 import pytest
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.console.driver")
 
 from tests.support import forking  # noqa: E402
 from tests.support.command import Command  # noqa: E402

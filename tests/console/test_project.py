@@ -138,6 +138,8 @@ def test_a_password_stays_out_of_the_address(console):
 
 
 def test_typed_json_stays_out_of_the_address(console):
+    # The typed action is refused, and that answer may come before the reload.
+    console.tolerate("400")
     for page_id, button, label, more in (("send", "Send", "Payload", "Action"), ("rules", "Explain", "Data", "Path")):
         console.open("shop", page_id, operation="create")
         console.field("Caller").select_option("user")
