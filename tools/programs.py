@@ -1,8 +1,8 @@
 """Finds the programs that the tests run, and installs them from conda-forge on a machine that lacks them."""
 
-import asyncio
 import fcntl
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -28,16 +28,9 @@ def find_program(name: str) -> Path:
         if not finished.exists() or finished.read_text() != PACKAGES[name]:
             print(f"{name} is not on PATH; installing it from conda-forge into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
-            asyncio.run(_install(PACKAGES[name], prefix))
+            subprocess.run([sys.executable, "-m", "tools.conda", PACKAGES[name], prefix], cwd=TOOLS.parent, check=True)
             finished.write_text(PACKAGES[name])
     return prefix / "bin" / name
-
-
-async def _install(package: str, prefix: Path) -> None:
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=False)
 
 
 if __name__ == "__main__":
