@@ -21,10 +21,10 @@ examples/shop/.env: | .venv/dev-installed
 	@$(BIN)/rbs-core init examples/shop --secrets
 	@$(BIN)/python -c 'import secrets; print("PAYMENT_SECRET=" + secrets.token_hex(32))' >> $@
 
-chat: .venv/runtime-installed examples/chat/.env ## Run the example chat app, and print its address
+chat: .venv/dev-installed examples/chat/.env ## Run the example chat app, and print its address
 	@PATH="$(CURDIR)/$(BIN):$$PATH" $(NODE_TOOL) npm run --silent dev --workspace examples/chat -- $(ARGS)
 
-examples/chat/.env: | .venv/runtime-installed
+examples/chat/.env: | .venv/dev-installed
 	@$(BIN)/rbs-core init examples/chat --secrets
 
 # A module stays on one worker, since its tests share a server. Much of their time is waiting.
