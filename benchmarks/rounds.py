@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks.load import Load, Mix, drive
+from benchmarks.load import CONNECTIONS, Load, Mix, drive
 
 _MAX_WARM_UP_SECONDS = 60
 
@@ -36,8 +36,10 @@ class Rounds:
         return f"{min(rates):,.0f} to {max(rates):,.0f}"
 
 
-def take_turns(mixes: Sequence[Mix], *, rounds: int, seconds: int, warm_up_calls: int = 500) -> list[Rounds]:
+def take_turns(
+    mixes: Sequence[Mix], *, rounds: int, seconds: int, warm_up_calls: int = 500, connections: int = CONNECTIONS
+) -> list[Rounds]:
     """In each round every mix runs once, so that a change in the machine's load meets them all."""
-    warm_ups = [drive(mix, _MAX_WARM_UP_SECONDS, stop_after=warm_up_calls) for mix in mixes]
-    turns = [[drive(mix, seconds) for mix in mixes] for _ in range(rounds)]
+    warm_ups = [drive(mix, _MAX_WARM_UP_SECONDS, stop_after=warm_up_calls, connections=connections) for mix in mixes]
+    turns = [[drive(mix, seconds, connections=connections) for mix in mixes] for _ in range(rounds)]
     return [Rounds(warm_up, measured) for warm_up, *measured in zip(warm_ups, *turns, strict=True)]
