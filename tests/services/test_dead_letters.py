@@ -12,7 +12,7 @@ RETRY_ALL = "rbs.admin.request.RETRY_ALL_DEAD_LETTERS"
 
 
 @pytest.fixture(scope="module")
-def services():
+def services(mode):
     with FakeService("acme.mail") as mail, FakeService("acme.post") as post:
         for service in (mail, post):
             service.on(f"{service.id}.event.SEND", failure(503))
