@@ -1,6 +1,7 @@
 """An export from each mode imports into the other, and all that must last arrives."""
 
 import json
+import time
 from collections import namedtuple
 from contextlib import ExitStack, closing
 
@@ -97,6 +98,8 @@ def move(mode, databases, tmp_path_factory):
         live_a_little(server, cart)
         source.program = server_with(FALLS_BEHIND)
         server.restart()
+        # The follower reads once before its first pause, and nothing shows when it has.
+        time.sleep(2)
         for number in range(3):
             server.admin("shop").put("/orders/unread", {"n": number})
         before = state_of(server)

@@ -28,6 +28,8 @@ test("gets, queries and older pages work offline, with the waiting writes over t
   await fill(items, 6);
   await rbs.watch(items).ready();
   const page = reload().rbs;
+  // An increment that is tried before its document is loaded may be in it already, and is not shown again.
+  await page.watch(items).ready();
   page.update(`${items}/d1`, { n: { INCREMENT: 10 } });
   page.delete(`${items}/d2`);
   expect(await page.get(`${items}/d1`)).toMatchObject({ data: { n: 11 }, pending: true, fromCache: true });
