@@ -45,12 +45,12 @@ class Gateway:
         self._now = core.now
         self._log = ActionLog(core.log, core.get(Metrics))
 
-    async def send(self, request: Request, read_payload: Callable[[Action], Awaitable[bytes]]) -> Reply:
-        """The steps of an action. Raises nothing but a Refusal."""
+    async def send(self, request: Request, body: bytes | Callable[[Action], Awaitable[bytes]]) -> Reply:
+        """The steps of an action. `body` is its payload, or what reads that. Raises nothing but a Refusal."""
         with LogEntry(self._log, request) as entry:
             action = parse_action(request.action_name)
             _check_method(request.method, action)
-            text = await read_payload(action)
+            text = body if isinstance(body, bytes) else await body(action)
             request.content_length = len(text)
             payload = parse_payload(text) if len(text) <= _PARSED_AT_ONCE else None
             project = entry.project = self._find_project(request)

@@ -18,6 +18,12 @@ def parse_address(text: str) -> Address:
 
 
 @lru_cache(maxsize=4096)
+def canonical_address(text: str) -> str:
+    """The text of `parse_address`."""
+    return str(parse_address(text))
+
+
+@lru_cache(maxsize=4096)
 def source_of(text: str) -> str:
     """What counts as one sender. For IPv6 that is the /64, as one host may choose any address within it."""
     address = parse_address(text)
@@ -39,7 +45,3 @@ class Networks:
             if address.version == version and int(address) & mask in starts:
                 return True
         return False
-
-
-def is_within(address: str, networks: Iterable[Network]) -> bool:
-    return any(parse_address(address) in network for network in networks)

@@ -34,7 +34,7 @@ class Server(HttpServer):
 
     def __init__(self, app: App, keep_alive_seconds: int) -> None:
         core = app.core
-        super().__init__(core.get(Router), core.get(Capacity), core.get(OpenSockets), keep_alive_seconds)
+        super().__init__(core.get(Router).serve, core.get(Capacity), core.get(OpenSockets), keep_alive_seconds)
         self.app = app
         self._reloading = asyncio.Lock()
         self._reloads = Tasks()

@@ -1,15 +1,15 @@
-"""The route that takes actions. It is a plain ASGI callable, as Starlette's objects would cost a third of its rate."""
+"""The route that takes actions. It uses the exchange itself, as ASGI's messages would cost a fifth of its rate."""
 
 import re
-
-from starlette.types import Receive, Scope, Send
+from functools import partial
 
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.pipeline import Gateway
-from rbs_core.model.action import Action, parse_action
+from rbs_core.model.action import Action
 from rbs_core.model.errors import BadRequest, Refusal
-from rbs_core.web.replies import Replier
-from rbs_core.web.wire import decode_base64, read_body, read_query, read_request
+from rbs_core.web.protocol.exchange import Exchange
+from rbs_core.web.replies import send_refusal, send_reply
+from rbs_core.web.wire import NO_QUERY, Query, RequestParser, decode_base64, read_body, read_query
 
 ACTION_PATH = re.compile(r"/(user|service|admin)/action(?:/([^/]+)/(.*)|(?<!admin/action)/?)", re.DOTALL)
 
@@ -19,29 +19,26 @@ class ActionRoute:
 
     def __init__(self, core: Core) -> None:
         self._gateway = core.get(Gateway)
-        self._trusted_proxies = core.settings.trusted_proxies
-        self._now = core.now
+        self._parser = core.get(RequestParser)
 
-    async def __call__(self, path: re.Match[str], scope: Scope, receive: Receive, send: Send) -> None:
-        query = read_query(scope)
-        request = read_request(scope, query, self._trusted_proxies, self._now())
-        request.route, project_id, action_name = path.groups()  # type: ignore[assignment]
-        request.method = scope["method"]
-        request.project_id = project_id or ""
-        request.action_name = action_name or query.get("action", "")
-
-        async def read_payload(action: Action) -> bytes:
-            if action.type == "get" and (request.method != "POST" or "data" in query):
-                return decode_base64(query.get("data", ""), "data")
-            body = await read_body(request, receive)
-            if not body and query.get("data"):
-                raise BadRequest(f"?data= is only for gets; the payload of {action.name} goes in the body")
-            return body
-
-        replier = Replier(scope, send, request.id)
+    async def serve(self, exchange: Exchange, path: re.Match[str]) -> None:
+        """`path` is the match of ACTION_PATH."""
+        query = read_query(exchange.query) if exchange.query else NO_QUERY
+        request = self._parser.parse(exchange, query, *path.groups(""))
+        request.action_name = request.action_name or query.get("action", "")
+        body = exchange.small_body() if exchange.method == "POST" and "data" not in query else None
         try:
-            reply = await self._gateway.send(request, read_payload)
+            reply = await self._gateway.send(request, partial(_read_payload, exchange, query) if body is None else body)
         except Refusal as refusal:
-            await replier.refusal(refusal)
+            await send_refusal(exchange, refusal)
         else:
-            await replier.action(reply, is_get=parse_action(request.action_name).type == "get")
+            await send_reply(exchange, reply, request.action_name)
+
+
+async def _read_payload(exchange: Exchange, query: Query, action: Action) -> bytes:
+    if action.type == "get" and (exchange.method != "POST" or "data" in query):
+        return decode_base64(query.get("data", ""), "data")
+    body = await read_body(exchange)
+    if not body and query.get("data"):
+        raise BadRequest(f"?data= is only for gets; the payload of {action.name} goes in the body")
+    return body

@@ -11,6 +11,7 @@ from rbs_core.web.protocol.capacity import Capacity
 from rbs_core.web.protocol.limits import HttpLimits, WebSocketLimits
 from rbs_core.web.protocol.websocket import OpenSockets
 from rbs_core.web.router import Router
+from rbs_core.web.wire import RequestParser
 
 
 def _capacity(core: Core) -> Capacity:
@@ -30,6 +31,11 @@ async def _close_sockets(core: Core) -> None:
 
 FEATURE = Feature(
     routes=[*operator_routes.ROUTES, *client_bundles.ROUTES],
-    components=[Component(Router, Router), Component(Capacity, _capacity), Component(OpenSockets, _open_sockets)],
+    components=[
+        Component(RequestParser, lambda core: RequestParser(core.settings.trusted_proxies, core.now)),
+        Component(Router, Router),
+        Component(Capacity, _capacity),
+        Component(OpenSockets, _open_sockets),
+    ],
     on_stop=_close_sockets,
 )

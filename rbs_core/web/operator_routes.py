@@ -14,7 +14,7 @@ from rbs_core.gateway.projects import Projects
 from rbs_core.gateway.routes import AsgiRoute
 from rbs_core.model.errors import NoRoute
 from rbs_core.web.replies import JSON_HEADERS, Headers
-from rbs_core.web.wire import read_headers, token_in
+from rbs_core.web.wire import token_in
 
 # These are served even when the process is overloaded, which is when an operator needs them most.
 NEVER_SHED = (b"/healthz", b"/readyz", b"/metrics")
@@ -76,13 +76,12 @@ ROUTES = (
 
 def _check_admin_token(core: Core, scope: Scope) -> None:
     """These routes take the token from a header only, so that it stays out of URLs."""
-    core.get(Authenticator).admin(token_in(read_headers(scope)))
+    headers = {name.decode(): value.decode(errors="replace") for name, value in scope["headers"]}
+    core.get(Authenticator).admin(token_in(headers))
 
 
 async def _answer(send: Send, headers: Headers, body: bytes) -> None:
-    length = (b"content-length", b"%d" % len(body))
-    await send({"type": "http.response.start", "status": 200, "headers": [*headers, length]})
-    await send({"type": "http.response.body", "body": body})
+    await send({"type": "http.response.start", "status": 200, "headers": headers, "body": body})
 
 
 @cache

@@ -2,22 +2,23 @@
 
 import base64
 import re
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Mapping
+from typing import Any, Final
 from urllib.parse import parse_qsl
 
-from starlette.types import Receive, Scope
-
 from rbs_core.gateway.bodies import read_whole
-from rbs_core.model.addresses import is_within, parse_address
+from rbs_core.model.addresses import Networks, canonical_address
+from rbs_core.model.clock import Clock
 from rbs_core.model.errors import BadRequest, TooLarge
 from rbs_core.model.jsontext import parse_json
-from rbs_core.model.request import Request, new_request_id
+from rbs_core.model.request import Request
 from rbs_core.model.settings import Network
+from rbs_core.web.protocol.exchange import Exchange
 
 MAX_BODY_BYTES = 6 << 20
 
 Query = Mapping[str, str]
+NO_QUERY: Final[Query] = {}
 
 _TOO_LARGE = f"the body is larger than 6 MiB ({MAX_BODY_BYTES} bytes)"
 # A + that was not escaped arrives as a space.
@@ -25,15 +26,45 @@ _TO_PLAIN_BASE64 = str.maketrans("-_ ", "+/+", "\r\n=")
 _TUNNELLED = re.compile(r"x-(?!forwarded-).*|accept-language|idempotency-key|prefer|traceparent")
 
 
-def read_query(scope: Scope) -> Query:
+class RequestParser:
+    """Reads all that any route needs of a request before its body. It refuses nothing."""
+
+    def __init__(self, trusted_proxies: Collection[Network], now: Clock) -> None:
+        self._proxies = Networks(trusted_proxies) if trusted_proxies else None
+        self._now = now
+
+    def parse(
+        self, exchange: Exchange, query: Query, route: Any = "user", project_id: str = "", action_name: str = ""
+    ) -> Request:
+        """`route` is the TokenKind that the request's path takes."""
+        headers = exchange.headers
+        source_ip = _forwarded_address(exchange, self._proxies) if self._proxies else exchange.peer_address
+        request = Request(
+            exchange.id,
+            self._now(),
+            source_ip,
+            route,
+            exchange.method,
+            project_id,
+            action_name,
+            token_in(headers),
+            headers,
+        )
+        if query:
+            tunnelled = _tunnelled_headers(query.get("headers", ""))
+            request.token = query.get("auth") or request.token or tunnelled.get("x-rbs-token", "")
+            request.headers = tunnelled | headers
+            request.target_service_id = query.get("targetServiceId", "")
+            request.related_user_id = query.get("relatedUserId", "")
+            request.culture = query.get("culture", "")
+            request.delay = query.get("delayInMilliseconds", "")
+            request.platform = query.get("platform", "")
+        return request
+
+
+def read_query(query: bytes) -> Query:
     """The query's parameters. Of those with one name, the last counts."""
-    query = scope["query_string"]
-    return dict(parse_qsl(query.decode(errors="replace"), keep_blank_values=True)) if query else {}
-
-
-def read_headers(scope: Scope) -> dict[str, str]:
-    """The HTTP headers, by their names in lower case."""
-    return {name.decode(): value.decode("utf-8", "replace") for name, value in scope["headers"]}
+    return dict(parse_qsl(query.decode(errors="replace"), keep_blank_values=True)) if query else NO_QUERY
 
 
 def token_in(headers: Mapping[str, str]) -> str:
@@ -41,29 +72,12 @@ def token_in(headers: Mapping[str, str]) -> str:
     return headers.get("x-rbs-token") or _bearer(headers.get("authorization", ""))
 
 
-def read_request(scope: Scope, query: Query, trusted_proxies: Sequence[Network], received_at: int) -> Request:
-    """All that any route reads from a request before its body. It refuses nothing."""
-    headers = read_headers(scope)
-    request = Request(new_request_id(), received_at, _source_address(scope, trusted_proxies), headers=headers)
-    request.token = query.get("auth") or token_in(headers)
-    if query:
-        tunnelled = _tunnelled_headers(query.get("headers", ""))
-        request.token = request.token or tunnelled.get("x-rbs-token", "")
-        request.headers = tunnelled | headers
-        request.target_service_id = query.get("targetServiceId", "")
-        request.related_user_id = query.get("relatedUserId", "")
-        request.culture = query.get("culture", "")
-        request.delay = query.get("delayInMilliseconds", "")
-        request.platform = query.get("platform", "")
-    return request
-
-
-async def read_body(request: Request, receive: Receive) -> bytes:
+async def read_body(exchange: Exchange) -> bytes:
     """The whole body, which is refused if it is larger than MAX_BODY_BYTES."""
-    declared = request.headers.get("content-length", "0")
+    declared = exchange.headers.get("content-length", "0")
     if len(declared) > 6 and float(declared) > MAX_BODY_BYTES:
         raise TooLarge(_TOO_LARGE)
-    return await read_whole(receive, MAX_BODY_BYTES, _TOO_LARGE)
+    return await read_whole(exchange.receive, MAX_BODY_BYTES, _TOO_LARGE)
 
 
 def decode_base64(text: str, field: str) -> bytes:
@@ -97,25 +111,18 @@ def _tunnelled_headers(text: str) -> dict[str, str]:
     }
 
 
-def _source_address(scope: Scope, trusted_proxies: Sequence[Network]) -> str:
+def _forwarded_address(exchange: Exchange, proxies: Networks) -> str:
     """Each trusted proxy vouches for the entry to its left in X-Forwarded-For. Anyone may have written the rest."""
-    address = _canonical(scope["client"][0]) if scope["client"] else "0.0.0.0"
-    if not trusted_proxies:
-        return address
-    forwarded = b",".join(value for name, value in scope["headers"] if name == b"x-forwarded-for")
+    address = exchange.peer_address
+    forwarded = b",".join(value for name, value in exchange.raw_headers if name.lower() == b"x-forwarded-for")
     for entry in reversed(forwarded.decode("latin-1").split(",")):
-        if not is_within(address, trusted_proxies):
+        if address not in proxies:
             break
         try:
-            address = _canonical(_without_port(entry.strip()[:100]))
+            address = canonical_address(_without_port(entry.strip()[:100]))
         except ValueError:
             break
     return address
-
-
-@lru_cache(maxsize=4096)
-def _canonical(address: str) -> str:
-    return str(parse_address(address))
 
 
 def _without_port(entry: str) -> str:

@@ -3,6 +3,7 @@
 import base64
 import json
 from contextlib import suppress
+from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
@@ -15,7 +16,7 @@ from rbs_core.model.document import Patch
 from rbs_core.model.errors import BadRequest
 from rbs_core.model.jsontext import MAX_NESTING, check_nesting, parse_json, parse_payload
 from rbs_core.model.path import Path, is_name, parse_path
-from rbs_core.web.wire import decode_base64, read_query, read_request
+from rbs_core.web.wire import RequestParser, decode_base64, read_query
 from tests.fuzz.strategies import damaged, encoded, mutated, numbers, paths, texts, values
 
 TOKENS = PageTokens(b"s" * 32)
@@ -92,9 +93,10 @@ def test_other_text_is_base64_or_refused(text):
 def test_tunnelled_headers_are_texts_and_never_describe_the_message(headers, as_base64, data):
     text = base64.b64encode(encoded(headers)) if as_base64 else encoded(headers)
     query = b"headers=" + quote(text).encode()
-    scope = {"query_string": data.draw(st.just(query) | damaged(query)), "headers": [], "client": ("127.0.0.1", 1)}
+    query = read_query(data.draw(st.just(query) | damaged(query)))
+    exchange = SimpleNamespace(id="1", method="POST", headers={}, peer_address="127.0.0.1")
 
-    for name, value in read_request(scope, read_query(scope), [], received_at=0).headers.items():
+    for name, value in RequestParser([], lambda: 0).parse(exchange, query).headers.items():
         assert name.startswith("x-") or name == "accept-language"
         assert isinstance(value, str)
 

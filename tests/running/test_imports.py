@@ -21,8 +21,8 @@ def imported_by(server):
 @pytest.mark.embedded_only
 def test_aiohttp_is_imported_by_the_reload_that_brings_an_identity_provider(serve):
     server = serve(open_project("shop"), env={"PYTHONPROFILEIMPORTTIME": 1})
-    assert "uvicorn" in imported_by(server)
-    assert not imported_by(server) & {"aiohttp", "pymongo", "redis", "PIL", "obstore", "zxcvbn"}
+    assert "httptools" in imported_by(server)
+    assert not imported_by(server) & {"aiohttp", "uvicorn", "pymongo", "redis", "PIL", "obstore", "zxcvbn"}
 
     assert server.reload(open_project("shop", identityProviders=[PROVIDER]))
     assert "aiohttp" in imported_by(server)

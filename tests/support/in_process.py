@@ -75,7 +75,7 @@ class InProcessServer(Server):
 
     def stop(self):
         if self._thread.is_alive():
-            self._server.stop()
+            self._loop.call_soon_threadsafe(self._server.stop)
             self._thread.join(PATIENCE)
         assert not self._thread.is_alive(), "the server did not stop"
         return 0

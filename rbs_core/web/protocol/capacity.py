@@ -7,8 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection
 from typing import Protocol
 
-from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
-
+from rbs_core.web.protocol.exchange import Exchange
 from rbs_core.web.protocol.limits import HttpLimits
 
 logger = logging.getLogger(__name__)
@@ -31,6 +30,8 @@ class Peer(Protocol):
 
     def evict(self) -> None: ...
 
+    def close_when_answered(self) -> None: ...
+
 
 class Capacity:
     """Counts connections, calls and the bytes held for them, and decides which to refuse or to cut.
@@ -49,7 +50,7 @@ class Capacity:
         self._calls_in_this_turn = 0
         self._most_in_a_turn = limits.max_calls_in_a_turn
         # Both oldest first.
-        self._peers: dict[Peer, None] = {}
+        self.peers: dict[Peer, None] = {}
         self._holdings: dict[Peer, tuple[float, int]] = {}
         self._held_bytes = 0
         self._warn_at = 0.0
@@ -62,7 +63,7 @@ class Capacity:
 
     @property
     def _is_full(self) -> bool:
-        return self._held_bytes + len(self._peers) * CONNECTION_BYTES > self.limits.max_held_bytes
+        return self._held_bytes + len(self.peers) * CONNECTION_BYTES > self.limits.max_held_bytes
 
     @property
     def _is_flooded(self) -> bool:
@@ -73,15 +74,15 @@ class Capacity:
 
         If the memory is full, the one that has held bytes for longest is.
         """
-        self._peers[peer] = None
-        if len(self._peers) > self.limits.max_connections:
-            self.evict(next(each for each in self._peers if not each.is_being_served))
+        self.peers[peer] = None
+        if len(self.peers) > self.limits.max_connections:
+            self.evict(next(each for each in self.peers if not each.is_being_served))
         elif self._is_full and (slowest := self._slowest_besides(peer)):
             self.evict(slowest)
 
     def leave(self, peer: Peer) -> None:
         """Forgets a connection, and what was held for it."""
-        self._peers.pop(peer, None)
+        self.peers.pop(peer, None)
         self.waiting_for_client.discard(peer)
         self.hold(peer, 0)
 
@@ -162,7 +163,7 @@ class Capacity:
             )
 
 
-def size_of(cycle: RequestResponseCycle) -> int:
+def size_of(exchange: Exchange) -> int:
     """The bytes that a request holds in memory."""
-    headers = sum(len(name) + len(value) for name, value in cycle.scope["headers"])
-    return QUEUED_BYTES + len(cycle.scope["raw_path"]) + len(cycle.scope["query_string"]) + headers + len(cycle.body)
+    headers = sum(len(name) + len(value) for name, value in exchange.raw_headers)
+    return QUEUED_BYTES + len(exchange.raw_path) + len(exchange.query) + headers + len(exchange.body)

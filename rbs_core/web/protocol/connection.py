@@ -1,66 +1,60 @@
-"""One HTTP connection. It adds to uvicorn's the bounds that a server on the open internet needs."""
+"""One HTTP connection, with the bounds that a server on the open internet needs."""
 
 import asyncio
-from enum import Enum, auto
-from typing import Any
 
 import httptools
-from uvicorn.protocols.http.httptools_impl import RequestResponseCycle
 
 from rbs_core.model.errors import BadRequest, Overloaded, Refusal, TooLarge, TooSlow
 from rbs_core.web.protocol import limits
-from rbs_core.web.protocol.capacity import FREE_BYTES, QUEUED_BYTES, Capacity, size_of
-from rbs_core.web.protocol.transfer_deadline import TransferDeadline
-from rbs_core.web.protocol.upgrades import UpgradableConnection
-from rbs_core.web.protocol.whole_reply import bare_refusal
+from rbs_core.web.protocol.calls import Calls
+from rbs_core.web.protocol.capacity import FREE_BYTES, Capacity, size_of
+from rbs_core.web.protocol.deadlines import IdleDeadline, TransferDeadline
+from rbs_core.web.protocol.reader import RequestReader
+from rbs_core.web.protocol.responses import bare_refusal
+from rbs_core.web.protocol.upgrades import head_without_offer
 
 _OVERLOADED = "the server is overloaded; try again"
 # Closing with a request's bytes unread would reset the connection, and could lose the refusal.
 _LINGER_SECONDS = 2.0
 
 
-class _Stage(Enum):
-    BETWEEN_REQUESTS = auto()
-    HEAD = auto()
-    BODY = auto()
-    # Of a request that was shed. It is read and dropped, so that the connection can go on.
-    UNWANTED_BODY = auto()
-    REFUSED = auto()
+class Connection(RequestReader):
+    """Refuses or cuts a request that is too large, too slow or one too many, and a client that does not read."""
 
-
-class Connection(UpgradableConnection):
-    """Follows each request through its stages, and refuses or cuts one that is too large, too slow or one too many."""
-
-    def __init__(self, capacity: Capacity, **options: Any) -> None:
-        super().__init__(**options)
-        self._capacity = capacity
-        self._stage = _Stage.HEAD
-        self._bytes_received = self._bytes_held = 0
-        # Of headers, and of the trailers that may follow a body in chunks.
-        self._bytes_besides_body = 0
-        # The limits by which the current request's transfers are timed.
-        self._pace = capacity.limits
-        self._read_deadline: TransferDeadline | None = None
+    def __init__(self, calls: Calls, capacity: Capacity, keep_alive_seconds: float) -> None:
+        super().__init__(calls, capacity)
+        self._bytes_received = 0
         self._write_deadline: TransferDeadline | None = None
-        # The request that is being served while others wait behind it. `cycle` is then the last of those.
-        self._serving: RequestResponseCycle | None = None
+        self._idle_deadline = IdleDeadline(keep_alive_seconds, self._end_idle)
 
     @property
     def is_being_served(self) -> bool:
-        return self._stage is _Stage.BETWEEN_REQUESTS and self._owes_a_reply and self._write_deadline is None
+        return self._stage == "between requests" and bool(self._unanswered) and self._write_deadline is None
 
     @property
     def _is_out_of_turn(self) -> bool:
-        return bool(self.pipeline) or (self._owes_a_reply and self.cycle.scope is not self.scope)
+        """An earlier request than the latest has no reply yet."""
+        return bool(self._unanswered) and self._unanswered[0] is not self._latest
 
     @property
     def _is_held_back(self) -> bool:
         """The body cannot arrive until the route asks for more of it."""
-        is_wanted = self._stage is _Stage.BODY and self._owes_a_reply
-        return is_wanted and (self.flow.read_paused or self.cycle.waiting_for_100_continue)
+        if self._stage != "body" or not self._unanswered:
+            return False
+        return self._flow.is_read_paused or self._unanswered[-1].expects_continue
 
     def evict(self) -> None:
-        self.transport.abort()
+        self._transport.abort()
+
+    def close_when_answered(self) -> None:
+        if self._unanswered:
+            self._unanswered[-1].keep_alive = False
+        else:
+            self._transport.close()
+
+    def take_over(self) -> None:
+        """Ends this connection's time as HTTP, so that a WebSocket can have its transport."""
+        self._retire()
 
     def expect_body(self) -> None:
         """A route that streams asks for more. The time for which it kept the sender waiting does not count."""
@@ -70,9 +64,9 @@ class Connection(UpgradableConnection):
             self._read_deadline.stop()
             self._read_deadline = self._new_read_deadline()
 
-    def release_body(self, cycle: RequestResponseCycle) -> None:
+    def release_body(self) -> None:
         """A route that streams has taken all that has arrived of the body."""
-        self._bytes_held = size_of(cycle) + sum(size_of(queued) for queued, _ in self.pipeline)
+        self._bytes_held = sum(map(size_of, self._unanswered))
         self._note_holdings()
 
     def wait_for_reader(self) -> None:
@@ -81,122 +75,100 @@ class Connection(UpgradableConnection):
         self._capacity.waiting_for_client.add(self)
         self._watch_unsent()
 
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self._read_deadline = self._new_read_deadline()
         self._capacity.join(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        call = self._calls.tasks.get(self._unanswered[0]) if self._unanswered else None
         self._retire()
-        if self.call and self._bytes_held > FREE_BYTES:
+        if call and self._bytes_held > FREE_BYTES:
             # The call goes on without its caller, and keeps its body.
-            self._capacity.hold_until_done(self.call, self._bytes_held)
-        if self._serving:
-            # uvicorn tells only the last request, and this one would write to a closed transport.
-            self._serving.disconnected = True
-            self._serving.message_event.set()
-        super().connection_lost(exc)
+            self._capacity.hold_until_done(call, self._bytes_held)
+        self._flow.resume_writing()
 
     def data_received(self, data: bytes) -> None:
-        if self._stage is _Stage.REFUSED:
+        if self._parser is None:
             return
-        self._when_idle = None
-        self._bytes_received += len(data)
-        self._bytes_besides_body += len(data)
-        self._bytes_held += len(data)
+        size = len(data)
+        self._idle_deadline.is_idle = False
+        self._bytes_received += size
+        self._bytes_besides_body += size
+        self._bytes_held += size
         try:
-            self.parser.feed_data(data)
+            self._parser.feed_data(data)
         except httptools.HttpParserUpgrade as upgrade:
-            self._upgrade(data[upgrade.args[0] :])
+            self._upgrade(self._parser, data[upgrade.args[0] :])
         except httptools.HttpParserError as error:
             cause = error.__context__
             self._refuse(cause if isinstance(cause, Refusal) else BadRequest("the request is not valid HTTP"))
         else:
-            self._enforce_bounds()
+            if self._stage != "between requests" or self._bytes_held > FREE_BYTES or not self._unanswered:
+                self._enforce_bounds()
 
-    def on_message_begin(self) -> None:
-        if len(self.pipeline) >= limits.MAX_PIPELINED:
-            raise Overloaded(f"more than {limits.MAX_PIPELINED} requests were sent ahead on one connection")
-        self._stage, self._pace = _Stage.HEAD, self._capacity.limits
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        if self._bytes_besides_body > limits.MAX_URL_BYTES or len(self.headers) > limits.MAX_HEADERS:
-            limits.check_head(self.url, self.headers)
-        self._stage = _Stage.BODY
-        is_upgrade = self.parser.should_upgrade()
-        if is_upgrade and not self._wants_a_socket():
-            return
-        if self._owes_a_reply:
-            self._serving = self._serving or self.cycle
-            self._bytes_held += QUEUED_BYTES
-            super().on_headers_complete()
-        elif self.url in self._capacity.never_shed or self._capacity.admit_call(len(self.tasks)):
-            super().on_headers_complete()
-        else:
-            self._shed()
-        # Trailers go here, so that they cannot pass for headers that a proxy has checked.
-        self.headers = []
-
-    def on_body(self, body: bytes) -> None:
-        self._bytes_besides_body = 0
-        if self._stage is _Stage.BODY:
-            super().on_body(body)
-
-    def on_message_complete(self) -> None:
-        if self._stage is _Stage.BODY and not self.parser.should_upgrade():
-            super().on_message_complete()
-        self._stage, self._bytes_besides_body = _Stage.BETWEEN_REQUESTS, 0
-        if self._read_deadline:
-            self._read_deadline.stop()
-            self._read_deadline = None
-            self._capacity.waiting_for_client.discard(self)
-
-    def on_response_complete(self) -> None:
-        was_large, self._bytes_held = self._bytes_held > FREE_BYTES, 0
-        if self._serving:
-            self._bytes_held = sum(size_of(cycle) for cycle, _ in self.pipeline)
-            self._serving = self.pipeline[-1][0] if self.pipeline else None
-        super().on_response_complete()
-        if self._read_deadline and not self._owes_a_reply:
-            self._capacity.waiting_for_client.discard(self)
-        if was_large:
-            self._forget_request()
-        if self.transport.get_write_buffer_size():
-            # So that `resume_writing` tells when the very last byte has gone.
-            self.transport.set_write_buffer_limits(0, 0)
-            self._watch_unsent()
-        elif was_large:
-            self._note_holdings()
+    def pause_writing(self) -> None:
+        self._flow.pause_writing()
 
     def resume_writing(self) -> None:
-        super().resume_writing()
+        self._flow.resume_writing()
         if self._write_deadline:
             self._write_deadline.stop()
             self._write_deadline = None
             self._note_holdings()
-            if self._stage is not _Stage.BODY:
+            if self._stage != "body":
                 self._capacity.waiting_for_client.discard(self)
 
-    def _shed(self) -> None:
+    def _on_answered(self) -> None:
+        answered = self._unanswered.pop(0)
+        if answered is self._latest and answered.has_arrived:
+            self._latest = None
+        was_large, self._bytes_held = self._bytes_held > FREE_BYTES, 0
+        if self._flow.is_read_paused:
+            self._flow.resume_reading()
+        if not self._unanswered:
+            self._idle_deadline.start()
+            if self._read_deadline:
+                answered.body.clear()
+                self._capacity.waiting_for_client.discard(self)
+        elif not self._transport.is_closing():
+            self._bytes_held = sum(map(size_of, self._unanswered))
+            self._calls.start(self._unanswered[0])
+        if self._transport.get_write_buffer_size():
+            # So that `resume_writing` tells when the very last byte has gone.
+            self._transport.set_write_buffer_limits(0, 0)
+            self._watch_unsent()
+        elif was_large:
+            self._note_holdings()
+
+    def _upgrade(self, parser: httptools.HttpRequestParser, rest: bytes) -> None:
+        self._transport.pause_reading()
+        if not (self._latest and self._latest.is_handshake):
+            again = head_without_offer(parser, self._url, self._raw_headers) + rest
+            self._parser = self._new_parser()
+            asyncio.get_running_loop().call_soon(self._parse_again, again)
+
+    def _parse_again(self, data: bytes) -> None:
+        if not self._transport.is_closing():
+            if not self._flow.is_read_paused:
+                self._transport.resume_reading()
+            self.data_received(data)
+
+    def _shed(self, parser: httptools.HttpRequestParser) -> None:
         if (
-            self.parser.should_upgrade()
-            or self.expect_100_continue
-            or not self.parser.should_keep_alive()
+            parser.should_upgrade()
+            or not parser.should_keep_alive()
+            or any(name.lower() == b"expect" for name, _ in self._raw_headers)
             # Its reply has no body, and the refusal's would pass for the next reply.
-            or self.parser.get_method() == b"HEAD"
+            or parser.get_method() == b"HEAD"
             # Refusals must not pile up for a peer that does not read them.
-            or self.transport.get_write_buffer_size()
+            or self._transport.get_write_buffer_size()
         ):
             raise Overloaded(_OVERLOADED)
-        self._stage = _Stage.UNWANTED_BODY
-        self.transport.write(bare_refusal(Overloaded(_OVERLOADED), keep_alive=True))
-        self.flow.pause_reading()
-        self._capacity.defer_reading(self._resume_reading)
-
-    def _resume_reading(self) -> None:
-        if not self.transport.is_closing():
-            self.flow.resume_reading()
+        self._stage = "unwanted body"
+        self._transport.write(bare_refusal(Overloaded(_OVERLOADED), keep_alive=True))
+        self._flow.pause_reading()
+        self._capacity.defer_reading(self._flow.resume_reading)
 
     def _watch_unsent(self) -> None:
         """Counts the unsent bytes as held, and cuts the connection unless the client keeps reading them."""
@@ -204,45 +176,41 @@ class Connection(UpgradableConnection):
             self._capacity.evict(self)
         elif self._write_deadline is None:
             self._write_deadline = TransferDeadline(
-                self._pace, lambda: -self.transport.get_write_buffer_size(), self.evict
+                self._pace, lambda: -self._transport.get_write_buffer_size(), self.evict
             )
 
     def _note_holdings(self) -> bool:
-        return self._capacity.hold(self, self._bytes_held + self.transport.get_write_buffer_size())
-
-    def _forget_request(self) -> None:
-        """An idle connection would keep its last request's URL and headers."""
-        if self._stage is _Stage.BETWEEN_REQUESTS and not self._owes_a_reply:
-            self.cycle = self.scope = None  # type: ignore[assignment]
-            self.url, self.headers = b"", []
+        return self._capacity.hold(self, self._bytes_held + self._transport.get_write_buffer_size())
 
     def _enforce_bounds(self) -> None:
-        if self._stage is not _Stage.HEAD and not self._owes_a_reply:
+        if self._stage != "head" and not self._unanswered:
             # What comes after the reply, such as the rest of a refused body, is not kept.
             was_large, self._bytes_held = self._bytes_held > FREE_BYTES, 0
             if was_large:
-                self._forget_request()
                 self._note_holdings()
         if self._bytes_held > FREE_BYTES and not self._note_holdings():
             self._refuse(Overloaded(_OVERLOADED))
-        elif self._stage is _Stage.BETWEEN_REQUESTS:
-            if not self._owes_a_reply:
-                self._end_when_idle(self.evict)
+        elif self._stage == "between requests":
+            if not self._unanswered:
+                self._idle_deadline.start()
         elif self._bytes_besides_body > 4 * limits.MAX_HEAD_BYTES:
             self._refuse(TooLarge(limits.HEAD_TOO_LARGE))
-        elif self.headers and len(self.headers) > limits.MAX_HEADERS:
+        elif len(self._raw_headers) > limits.MAX_HEADERS:
             self._refuse(TooLarge(limits.TOO_MANY_HEADERS))
         else:
             self._read_deadline = self._read_deadline or self._new_read_deadline()
-            if self._stage is _Stage.BODY and self._owes_a_reply:
+            if self._stage == "body" and self._unanswered:
                 self._capacity.waiting_for_client.add(self)
-
-    def _take_over(self) -> asyncio.Transport | None:
-        self._retire()
-        return super()._take_over()
+                self._unanswered[-1].wake()
 
     def _new_read_deadline(self) -> TransferDeadline:
         return TransferDeadline(self._pace, lambda: self._bytes_received, self._give_up_waiting)
+
+    def _stop_read_deadline(self) -> None:
+        if self._read_deadline:
+            self._read_deadline.stop()
+        self._read_deadline = None
+        self._capacity.waiting_for_client.discard(self)
 
     def _give_up_waiting(self) -> None:
         if self._is_out_of_turn or self._is_held_back:
@@ -253,36 +221,49 @@ class Connection(UpgradableConnection):
         else:
             self.evict()
 
+    def _end_idle(self) -> None:
+        """A reply that is still being read has its own deadline."""
+        if self._write_deadline:
+            self._transport.close()
+        else:
+            self.evict()
+
     def _refuse(self, refusal: Refusal) -> None:
         # With an earlier request unanswered, the refusal would pass for its reply.
-        is_out_of_turn = self._is_out_of_turn
-        has_begun = self.cycle is not None and self.cycle.scope is self.scope
-        is_answered = self._stage is _Stage.UNWANTED_BODY or (
-            self._stage is _Stage.BODY and has_begun and self.cycle.response_started
+        can_answer = not (
+            self._is_out_of_turn
+            or self._stage == "unwanted body"
+            or (self._latest and self._latest.has_reply_begun)
+            or self._transport.is_closing()
         )
-        self._stage = _Stage.REFUSED
-        self._capacity.waiting_for_client.discard(self)
+        self._stop_reading_requests()
         self._capacity.hold(self, 0)
-        if self._read_deadline:
-            self._read_deadline.stop()
-        if is_out_of_turn or is_answered or self.transport.is_closing():
+        if not can_answer:
             self.evict()
             return
-        if self._owes_a_reply:
-            self.cycle.disconnected = True
-            self.cycle.body.clear()
-            self.cycle.message_event.set()
-        # What was read is no longer counted, so it must not linger with the connection.
-        self.parser = self.scope = None  # type: ignore[assignment]
-        self.url, self.headers = b"", []
-        self.transport.write(bare_refusal(refusal, keep_alive=False))
-        self.transport.write_eof()
-        self.flow.resume_reading()
-        self.loop.call_later(_LINGER_SECONDS, self.evict)
+        self._abandon_requests()
+        self._transport.write(bare_refusal(refusal, keep_alive=False))
+        self._transport.write_eof()
+        self._flow.resume_reading()
+        asyncio.get_running_loop().call_later(_LINGER_SECONDS, self.evict)
+
+    def _stop_reading_requests(self) -> None:
+        """What was read is no longer counted, so it must not linger. The parser also refers to this connection."""
+        self._stage, self._parser, self._latest = "refused", None, None
+        self._url, self._raw_headers = b"", []
+        self._stop_read_deadline()
+
+    def _abandon_requests(self) -> None:
+        for exchange in self._unanswered:
+            exchange.abandon()
+        self._unanswered.clear()
 
     def _retire(self) -> None:
-        self._stop_idle_timer()
+        """Leaves no reference cycle, as collecting those of a crowd would hold the event loop."""
+        self._stop_reading_requests()
+        self._abandon_requests()
+        self._idle_deadline.close()
         self._capacity.leave(self)
-        for deadline in (self._read_deadline, self._write_deadline):
-            if deadline:
-                deadline.stop()
+        if self._write_deadline:
+            self._write_deadline.stop()
+            self._write_deadline = None

@@ -1,73 +1,65 @@
-"""The HTTP server: uvicorn's main loop and shutdown, with core's own connections."""
+"""The HTTP server: it takes connections until it is told to stop, and then lets their calls end."""
 
-import signal
+import asyncio
+import logging
 import socket
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Sequence
 from functools import partial
-
-import uvicorn
-from starlette.types import ASGIApp
 
 from rbs_core.gateway.features import SHUTDOWN_SECONDS
 from rbs_core.web.protocol.acceptor import Acceptor
+from rbs_core.web.protocol.calls import Application, Calls
 from rbs_core.web.protocol.capacity import Capacity
 from rbs_core.web.protocol.connection import Connection
 from rbs_core.web.protocol.websocket import OpenSockets
 
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.05
+
 
 class HttpServer:
-    """Serves an ASGI application until it is told to stop."""
+    """Serves an application on the event loop that it was made on."""
 
-    def __init__(self, app: ASGIApp, capacity: Capacity, websockets: OpenSockets, keep_alive_seconds: int) -> None:
-        config = uvicorn.Config(
-            app,
-            interface="asgi3",
-            ws="none",
-            lifespan="off",
-            log_config=None,
-            access_log=False,
-            # By default uvicorn would believe X-Forwarded-For from any local process.
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=keep_alive_seconds,
-            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-        )
-        self._server = _Uvicorn(config, capacity, websockets)
+    def __init__(
+        self, application: Application, capacity: Capacity, websockets: OpenSockets, keep_alive_seconds: int
+    ) -> None:
+        self._calls = Calls(application)
+        self._capacity = capacity
+        self._websockets = websockets
+        self._make_connection = partial(Connection, self._calls, capacity, keep_alive_seconds)
+        self._stopping = asyncio.Event()
+        self._is_impatient = False
 
     async def serve(self, listeners: Sequence[socket.socket]) -> None:
         """Returns after a stop, once the calls under way have ended. It closes the listeners."""
-        await self._server.serve(list(listeners))
+        acceptors = [Acceptor(listener, self._make_connection) for listener in listeners]
+        await self._stopping.wait()
+        for acceptor in acceptors:
+            acceptor.close()
+        self._websockets.close_all(also_services=False)
+        await self._let_calls_end()
+        if unfinished := list(self._calls.tasks.values()):
+            logger.error("Stopping with %d calls unfinished.", len(unfinished))
+            for call in unfinished:
+                call.cancel()
 
     def stop(self) -> None:
         """Takes no more connections, and gives the calls under way SHUTDOWN_SECONDS to end."""
-        self._server.should_exit = True
+        self._stopping.set()
 
     def interrupt(self) -> None:
         """For Ctrl-C: the first is a `stop`, and the second ends the wait for calls."""
-        self._server.handle_exit(signal.SIGINT, None)
+        self._is_impatient = self._stopping.is_set()
+        self.stop()
 
-
-class _Uvicorn(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, capacity: Capacity, websockets: OpenSockets) -> None:
-        super().__init__(config)
-        self._capacity = capacity
-        self._websockets = websockets
-
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """uvicorn's own would end the process with the signal, before the stores and the log are closed."""
-        yield
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets=[])
-        connection = partial(
-            Connection, self._capacity, config=self.config, server_state=self.server_state, app_state={}
-        )
-        self._acceptors = [Acceptor(listener, connection) for listener in sockets or []]
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        for acceptor in self._acceptors:
-            acceptor.close()
-        self._websockets.close_all(also_services=False)
-        await super().shutdown()
+    async def _let_calls_end(self) -> None:
+        give_up_at = time.monotonic() + SHUTDOWN_SECONDS
+        while not self._is_impatient and time.monotonic() < give_up_at:
+            # Each time, as a connection that was accepted before the stop may open after it.
+            for peer in list(self._capacity.peers):
+                peer.close_when_answered()
+            await asyncio.sleep(_POLL_SECONDS)
+            if not self._capacity.peers and not self._calls.tasks:
+                return

@@ -1,7 +1,7 @@
 """An open WebSocket.
 
-It stands directly on the transport, where uvicorn's own would stand behind ASGI. So it can tell how far its reader is
-behind, count control frames against the limit, and do without a task or a queue for each socket.
+It stands directly on the transport, and not behind ASGI. So it can tell how far its reader is behind, count control
+frames against the limit, and do without a task or a queue for each socket.
 """
 
 import asyncio
