@@ -46,18 +46,18 @@ class Authenticator:
 
     async def identify(self, project: Project, request: Request) -> Caller:
         """The caller of a request, whose token must be of the kind that its route takes."""
-        if request.route == "admin":
-            return self.admin(request.token)
-        verified = self._verify(project, request.route, request.token)
-        check_unexpired(verified.expires_at, self._now())
-        if request.route == "user":
-            return await self._logouts.check(project.id, verified.caller)
-        return verified.caller
-
-    def _verify(self, project: Project, route: str, token: str) -> VerifiedToken:
+        route, token = request.route, request.token
+        if route == "admin":
+            return self.admin(token)
         remembered = self._verified.get(token)
         if remembered and remembered[0] is project and remembered[1] == route:
-            return remembered[2]
+            verified = remembered[2]
+        else:
+            verified = self._verify(project, route, token)
+        check_unexpired(verified.expires_at, self._now())
+        return await self._logouts.check(project.id, verified.caller) if route == "user" else verified.caller
+
+    def _verify(self, project: Project, route: str, token: str) -> VerifiedToken:
         if route == "user":
             verified = self._tokens.verify("access", project.id, token)
         else:

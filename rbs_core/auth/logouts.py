@@ -76,6 +76,8 @@ class Logouts:
             await self.broadcast_log.poll()
         user_key, login_key = _keys(project_id, user.user_id, user.login_id)
         of_user, of_login = self._known.get(user_key), self._known.get(login_key)
+        if of_user is _NO_LOGOUT and of_login is _NO_LOGOUT:
+            return user
         if of_user is None or of_login is None:
             of_user, of_login = await self._look_up(user_key), await self._look_up(login_key)
         if of_login.at or self._ends(of_user, user):

@@ -4,15 +4,13 @@ One limit on all calls cannot do that: 5,000 reads are half a second's work, and
 """
 
 import asyncio
+import sys
 import time
 from collections import defaultdict, deque
-from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 
 from rbs_core.model.errors import Overloaded
 from rbs_core.project.call import Call
-
-_UNBOUNDED = nullcontext()
 
 
 @dataclass(frozen=True)
@@ -39,20 +37,28 @@ class ConcurrencyLimit:
         self._refusing_until = 0.0
 
     async def __aenter__(self) -> None:
-        if self._running < self._limits.max_running:
-            self._running += 1
-        elif not self._may_wait or not await self._wait():
+        if not self.enter_at_once():
+            await self.wait_to_enter()
+
+    async def __aexit__(self, *_: object) -> None:
+        self.leave()
+
+    def enter_at_once(self) -> bool:
+        """Takes a slot if one is free."""
+        if self._running >= self._limits.max_running:
+            return False
+        self._running += 1
+        return True
+
+    async def wait_to_enter(self) -> None:
+        """For a call that found no free slot. It takes the next, or raises Overloaded."""
+        may_wait = len(self._waiting) < self._limits.max_waiting and time.monotonic() >= self._refusing_until
+        if not may_wait or not await self._wait():
             running = self._limits.max_running
             raise Overloaded(f"the server is overloaded: {running} calls like this one are running; try again")
 
-    async def __aexit__(self, *_: object) -> None:
-        self._pass_slot_on()
-
-    @property
-    def _may_wait(self) -> bool:
-        return len(self._waiting) < self._limits.max_waiting and time.monotonic() >= self._refusing_until
-
-    def _pass_slot_on(self) -> None:
+    def leave(self) -> None:
+        """Passes a slot on to the call that has waited longest."""
         while self._waiting:
             if not (turn := self._waiting.popleft()).done():
                 turn.set_result(None)
@@ -66,7 +72,7 @@ class ConcurrencyLimit:
                 await turn
         except (TimeoutError, asyncio.CancelledError) as error:
             if not turn.cancelled():
-                self._pass_slot_on()
+                self.leave()
             while self._waiting and self._waiting[0].done():
                 self._waiting.popleft()
             if isinstance(error, asyncio.CancelledError):
@@ -81,9 +87,10 @@ class Admission:
 
     def __init__(self, limits: AdmissionLimits) -> None:
         self._by_kind: dict[tuple[str, str], ConcurrencyLimit] = defaultdict(lambda: ConcurrencyLimit(limits))
+        self._unbounded = ConcurrencyLimit(AdmissionLimits(max_running=sys.maxsize))
 
-    def slot_for(self, call: Call) -> AbstractAsyncContextManager[None]:
+    def limit_for(self, call: Call) -> ConcurrencyLimit:
         """What a planned call must run within. The services package limits a service's requests and gets itself."""
         if call.action.is_cores:
             return self._by_kind[call.project.id, call.action.name]
-        return self._by_kind[call.project.id, "events"] if call.action.type == "event" else _UNBOUNDED
+        return self._by_kind[call.project.id, "events"] if call.action.type == "event" else self._unbounded

@@ -1,6 +1,6 @@
 """Plans a call of one of core's own actions: finds its handler, validates its payload, and wraps its result."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,6 @@ import msgspec
 from rbs_core.config.errors import suggestion
 from rbs_core.gateway.actions import CoreAction, FromCache, Payload
 from rbs_core.gateway.core import Core
-from rbs_core.gateway.permissions import Needs
 from rbs_core.gateway.plans import Commit, Plan
 from rbs_core.model import integers
 from rbs_core.model.action import CORE
@@ -24,17 +23,10 @@ _CORE_ALONE = (CORE,)
 class CorePlanner:
     """The Planner for core's own actions."""
 
-    def __init__(self, core: Core, actions: Iterable[CoreAction]) -> None:
+    def __init__(self, core: Core, actions: Mapping[str, CoreAction]) -> None:
         self._core = core
-        self._actions = {action.name: action for action in actions}
-        # The actions whose payloads no log may show.
-        self.private_names = frozenset(name for name, action in self._actions.items() if action.is_private)
-        self.essential_names = frozenset(name for name, action in self._actions.items() if action.is_essential)
-
-    def needs_of(self, action_name: str) -> Needs:
-        """What a caller must have to send any action, core's own or not."""
-        action = self._actions.get(action_name)
-        return action.needs if action else Needs.PERMISSION
+        self._actions = actions
+        self._now = core.now
 
     def plan(self, call: Call) -> Plan:
         """Refuses an unknown action or a bad payload. The handler runs only when the plan does."""
@@ -52,18 +44,20 @@ class CorePlanner:
             raise BadRequest(f"bad payload: {str(error)[:500]}") from None
         run = partial(self._run, action, call, payload)
         goes_in_steps = action.ends_in_commit and action.goes_in_steps(payload)
-        return Plan(_CORE_ALONE, run, action.ends_in_commit, goes_in_steps, action.ignores_retry_headers)
+        return Plan(
+            _CORE_ALONE, run, action.ends_in_commit, goes_in_steps, action.ignores_retry_headers, action.is_essential
+        )
 
     async def _run(self, action: CoreAction, call: Call, payload: Payload) -> Reply | Commit[Reply]:
-        started_at = self._core.now()
+        started_at = self._now()
         try:
             result = await action.handler(self._core, call, payload)
         except Failure as failure:
             return self._reply(Element.of_failure(CORE, failure), call, started_at)
-        if isinstance(result, FromCache):
-            return self._reply(Element.of_result(CORE, result.response), call, started_at, is_from_cache=True)
-        if isinstance(result, Commit):
+        if type(result) is Commit:
             return Commit(result.keys, partial(self._decide, result, call, started_at), result.size)
+        if type(result) is FromCache:
+            return self._reply(Element.of_result(CORE, result.response), call, started_at, is_from_cache=True)
         return self._reply(Element.of_result(CORE, result), call, started_at)
 
     def _decide(self, commit: Commit[Any], call: Call, started_at: int, transaction: Transaction) -> Reply:
@@ -74,5 +68,5 @@ class CorePlanner:
             return self._reply(Element.of_failure(CORE, failure), call, started_at)
 
     def _reply(self, element: Element, call: Call, started_at: int, is_from_cache: bool = False) -> Reply:
-        element.set_durations(call.request.received_at, started_at, self._core.now())
+        element.set_durations(call.request.received_at, started_at, self._now())
         return Reply([element], is_from_cache=is_from_cache)

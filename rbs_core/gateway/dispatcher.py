@@ -1,14 +1,16 @@
-"""Carries out a plan in the way that the caller's headers ask for: at once, only once, or in the background."""
+"""Carries out a plan when its turn comes, and as the caller's headers ask: at once, only once, or in the background."""
 
 import re
 from collections.abc import Awaitable
 
+from rbs_core.gateway.admission import Admission, AdmissionLimits
 from rbs_core.gateway.async_calls import AsyncCalls
 from rbs_core.gateway.core import Core
 from rbs_core.gateway.idempotency.keys import IdempotencyKeys
 from rbs_core.gateway.plans import Plan, carry_out
 from rbs_core.model.reply import Reply
 from rbs_core.project.call import Call
+from rbs_core.storage.essential import essential_writes
 
 _RESPOND_ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
 
@@ -18,16 +20,30 @@ class Dispatcher:
 
     def __init__(self, core: Core) -> None:
         self._store = core.store
+        self._admission = Admission(core.limits(AdmissionLimits))
         self._async_calls = core.get(AsyncCalls)
         self._idempotency = IdempotencyKeys(core)
 
-    def dispatch(self, call: Call, plan: Plan) -> Awaitable[Reply]:
-        """Runs the plan, honouring the headers Prefer and Idempotency-Key."""
-        # Callers with no token cannot be told apart, so nothing is kept for one to fetch later.
-        if call.caller.kind == "unknown" or plan.ignores_retry_headers:
-            return carry_out(self._store, plan)
+    async def dispatch(self, call: Call, plan: Plan) -> Reply:
+        """Runs the plan within the limit on calls of its kind, honouring the headers Prefer and Idempotency-Key."""
+        limit = self._admission.limit_for(call)
+        if not limit.enter_at_once():
+            await limit.wait_to_enter()
+        try:
+            if not plan.is_essential:
+                return await self._run(call, plan)
+            with essential_writes():
+                return await self._run(call, plan)
+        finally:
+            limit.leave()
+
+    def _run(self, call: Call, plan: Plan) -> Awaitable[Reply]:
         headers = call.request.headers
-        if "prefer" in headers and call.action.type == "request" and _RESPOND_ASYNC.search(headers["prefer"]):
+        is_plain = "prefer" not in headers and "idempotency-key" not in headers
+        # Callers with no token cannot be told apart, so nothing is kept for one to fetch later.
+        if is_plain or call.caller.kind == "unknown" or plan.ignores_retry_headers:
+            return carry_out(self._store, plan)
+        if call.action.type == "request" and _RESPOND_ASYNC.search(headers.get("prefer", "")):
             return self._defer(call, plan)
         return self._carry_out(call, plan)
 

@@ -55,7 +55,8 @@ def _may_send(call: Call, needs: Needs) -> bool:
     name = call.action.name
     if call.caller.kind == "service":
         return needs in (Needs.TOKEN, Needs.NOTHING) or call.project.services[call.caller.identity].sends.match(name)
-    for role in roles_of(call):
-        if role.sends.match(name):
+    roles = call.project.roles
+    for role_name in call.caller.roles:
+        if role_name in roles and roles[role_name].sends.match(name):
             return True
     return needs is not Needs.PERMISSION

@@ -32,6 +32,8 @@ class Plan(Struct):
     goes_in_steps: bool = False
     # Idempotency-Key and Prefer do not apply.
     ignores_retry_headers: bool = False
+    # Its writes are made even on a full disk.
+    is_essential: bool = False
 
 
 async def carry_out(store: Store, plan: Plan) -> Reply:

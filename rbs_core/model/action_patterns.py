@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
@@ -12,12 +12,13 @@ T = TypeVar("T")
 _EVENT = "?.?.event.?"
 # One regular expression tries so many patterns faster than an index finds one.
 _FEW = 32
+_REMEMBERED_NAMES = 64
 
 
 class ActionIndex(Generic[T]):
     """Items that each have a pattern, in their order. It finds a pattern by what stands before and after its stars."""
 
-    __slots__ = ("_by_ends", "_by_name", "_entries", "_lengths")
+    __slots__ = ("_by_ends", "_by_name", "_entries", "_lengths", "first")
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:
         self._entries = list(entries)
@@ -30,12 +31,13 @@ class ActionIndex(Generic[T]):
             else:
                 self._by_name.setdefault(pattern, place)
         self._lengths = {(len(start), len(end)) for start, end in self._by_ends}
+        # The first item whose pattern matches the whole name.
+        self.first: Callable[[str], T | None] = lru_cache(_REMEMBERED_NAMES)(self._find_first)
 
     def __len__(self) -> int:
         return len(self._entries)
 
-    def first(self, action_name: str) -> T | None:
-        """The first item whose pattern matches the whole name."""
+    def _find_first(self, action_name: str) -> T | None:
         best = self._by_name.get(action_name, len(self._entries))
         for start, end in self._lengths:
             for place, regex in self._by_ends.get((action_name[:start], action_name[len(action_name) - end :]), ()):

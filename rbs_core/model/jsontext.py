@@ -18,7 +18,8 @@ _LONE_HIGH_SURROGATE = re.compile(rb"\\u[dD][89abAB]..(?!\\u)")
 
 def parse_json(text: bytes) -> Any:
     """Refuses NaN, infinite numbers, lone surrogates and deep nesting. Integers stay exact."""
-    check_nesting(text)
+    if len(text) > 2 * MAX_NESTING:
+        check_nesting(text)
     try:
         return msgspec.json.decode(text)
     except msgspec.ValidationError:

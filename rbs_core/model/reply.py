@@ -22,8 +22,10 @@ class Element(Struct, rename="camel"):
 
     def set_durations(self, received_at: int, started_at: int, now: int) -> None:
         """Sets both durations, from when core received the call and when the receiver started on it."""
-        self.duration_in_milliseconds = max(now - received_at, 0)
-        self.execution_duration_in_milliseconds = max(now - started_at, 0)
+        if now > received_at:
+            self.duration_in_milliseconds = now - received_at
+        if now > started_at:
+            self.execution_duration_in_milliseconds = now - started_at
 
     @classmethod
     def of_result(cls, service_id: str, result: Any) -> "Element":

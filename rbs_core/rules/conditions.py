@@ -42,7 +42,7 @@ class Condition:
         """Whether it holds. UNDECIDED if it reads something that the context does not know yet."""
         if self.reads_old and context.assumes_old_denies:
             return self.denies
-        if self.grants and self.is_barred_to_anonymous(context):
+        if self.reads_claim and self.is_barred_to_anonymous(context):
             return False
         value, operand = self.read(context), self.read_operand(context)
         if self.reads_time and context.validity:

@@ -61,16 +61,15 @@ class Definition:
 
     def evaluate(self, context: RuleContext) -> Decision:
         """Whether it grants. The first path rule that holds decides, and an undecided one may or may not be that."""
-        possible = set()
+        grants = may_grant = may_deny = False
         for path_rule in self.path_rule_index.candidates(context):
             holds = path_rule.rule.evaluate(context)
-            if holds is not False:
-                possible.add(path_rule.grants)
             if holds:
+                grants = path_rule.grants
                 break
-        else:
-            possible.add(False)
-        return possible.pop() if len(possible) == 1 else UNDECIDED
+            if holds is UNDECIDED:
+                may_grant, may_deny = may_grant or path_rule.grants, may_deny or not path_rule.grants
+        return UNDECIDED if (may_deny if grants else may_grant) else grants
 
     def overrides(self, context: RuleContext) -> Decision:
         """Whether one of its denials holds that beat every grant."""

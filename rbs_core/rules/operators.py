@@ -39,6 +39,8 @@ class LongList(list[Any]):
 
 def equal(left: Any, right: Any) -> bool:
     """Whether two JSON values are the same. Unlike Python's ==, it tells 1 from true, at any depth."""
+    if type(left) is str:
+        return bool(left == right)
     if TYPE_NAMES.get(type(left)) != TYPE_NAMES.get(type(right)):
         return False
     if isinstance(left, list):

@@ -6,9 +6,10 @@ import time
 from types import TracebackType
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Struct, field
 from msgspec.structs import replace
 
+from rbs_core.model.caller import Caller
 from rbs_core.model.clock import iso_time
 from rbs_core.model.errors import InternalError, Refusal
 from rbs_core.model.reply import Reply
@@ -22,6 +23,7 @@ from rbs_core.telemetry.metrics import Metrics
 logger = logging.getLogger(__name__)
 
 _MAX_UNCHECKED_TEXT = 256
+_UNIDENTIFIED = Caller("unknown", "")
 
 
 class _Line(Struct, rename="camel", gc=False):
@@ -48,7 +50,7 @@ class _Line(Struct, rename="camel", gc=False):
 
 
 class ActionLog:
-    """Logs and counts requests in the turn of the event loop after they end, so that no reply waits for that."""
+    """Logs and counts requests in the turn of the event loop after they end, all together."""
 
     def __init__(self, output: LogOutput, metrics: Metrics) -> None:
         self._output = output
@@ -62,76 +64,78 @@ class ActionLog:
 
     def _flush(self) -> None:
         ended, self._ended = self._ended, []
+        lines = []
         for entry in ended:
+            self._metrics.observe(entry.project, entry.request.action_name, entry.status, entry.seconds)
             try:
-                entry.report(self._output, self._metrics)
+                if self._output.writes_actions:
+                    lines.append(_line_of(entry))
             except Exception:
                 logger.exception("A request could not be logged.")
+        self._output.write(lines)
 
 
-class LogEntry:
+class LogEntry(Struct):
     """A context manager that logs and counts one request, however it ends. Any error inside leaves as a Refusal."""
 
-    __slots__ = ("_code", "_log", "_request", "_seconds", "_started_at", "_status", "call", "is_private", "project")
-
-    def __init__(self, log: ActionLog, request: Request) -> None:
-        self._log = log
-        self._request = request
-        self._started_at = time.perf_counter()
-        self._status, self._code = 200, "0"
-        self.project: Project | None = None
-        self.call: Call | None = None
-        # The call's payload is neither logged nor mapped.
-        self.is_private = False
+    log: ActionLog
+    request: Request
+    started_at: float = field(default_factory=time.perf_counter)
+    seconds: float = 0
+    status: int = 200
+    error_code: str = "0"
+    project: Project | None = None
+    call: Call | None = None
+    # The call's payload is neither logged nor mapped.
+    is_private: bool = False
 
     def answered(self, reply: Reply) -> None:
         """Takes the line's status from the reply: the highest of its elements'."""
         if reply.result_id:
-            self._status = 202
+            self.status = 202
         for element in reply.elements:
-            if element.status > self._status:
-                self._status, self._code = element.status, element.error_code
+            if element.status > self.status:
+                self.status, self.error_code = element.status, element.error_code
 
     def __enter__(self) -> "LogEntry":
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self._seconds = time.perf_counter() - self._started_at
-        self._log.add(self)
+        self.seconds = time.perf_counter() - self.started_at
+        self.log.add(self)
         if error is None:
             return
         refusal = error if isinstance(error, Refusal) else InternalError
-        self._status, self._code = refusal.status, refusal.code
+        self.status, self.error_code = refusal.status, refusal.code
         if isinstance(error, Exception) and not isinstance(error, Refusal):
-            logger.error("Request %s failed.", self._request.id, exc_info=error)
+            logger.error("Request %s failed.", self.request.id, exc_info=error)
             raise InternalError from error
 
-    def report(self, output: LogOutput, metrics: Metrics) -> None:
-        """Counts the request, which has ended, and writes its line."""
-        metrics.observe(self.project, self._request.action_name, self._status, self._seconds)
-        if output.writes_actions:
-            output.write(self._line())
 
-    def _line(self) -> _Line:
-        request, call = self._request, self.call
-        line = _Line(
-            time=iso_time(request.received_at),
-            request_id=request.id,
-            project_id=call.project.id if call else _unchecked(request.project_id),
-            action=call.action.name if call else _unchecked(request.action_name),
-            caller=call.caller.kind if call else "unknown",
-            identity=call.caller.identity if call else "",
-            user_id=call.caller.user_id if call else "",
-            source_ip=request.source_ip,
-            status=self._status,
-            error_code=self._code,
-            duration_in_milliseconds=int(self._seconds * 10_000) / 10,
+def _line_of(entry: LogEntry) -> _Line:
+    request, call = entry.request, entry.call
+    if call:
+        project_id, action, caller = call.project.id, call.action.name, call.caller
+    else:
+        project_id, action, caller = _unchecked(request.project_id), _unchecked(request.action_name), _UNIDENTIFIED
+    line = _Line(
+        iso_time(request.received_at),
+        request.id,
+        project_id,
+        action,
+        caller.kind,
+        caller.identity,
+        caller.user_id,
+        request.source_ip,
+        entry.status,
+        entry.error_code,
+        int(entry.seconds * 10_000) / 10,
+    )
+    if call and call.project.log_policy.shows_anything:
+        line.request, line.mapped = call.project.log_policy.shown(
+            replace(call, payload=None) if entry.is_private else call
         )
-        if call and call.project.log_policy.shows_anything:
-            line.request, line.mapped = call.project.log_policy.shown(
-                replace(call, payload=None) if self.is_private else call
-            )
-        return line
+    return line
 
 
 def _unchecked(text: str) -> str:

@@ -3,10 +3,10 @@
 import logging
 import os
 import select
+import stat
 import sys
 import threading
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import msgspec
@@ -20,6 +20,7 @@ from rbs_core.project.masks import without_tokens
 MAX_WAITING_LINES = 20_000
 
 _FLUSH_SECONDS = 0.02
+_ENCODER = msgspec.json.Encoder()
 
 
 class _Message(Struct):
@@ -38,25 +39,34 @@ class LogOutput(logging.Handler):
         super().__init__()
         self.writes_actions = level in (LogLevel.DEBUG, LogLevel.INFO)
         self._is_terminal = sys.stdout.isatty()
-        self._lines: deque[bytes] = deque()
-        self._dropped = 0
+        self._is_file = _is_stdout_a_file()
+        # Reentrant, as a collection of garbage may log while it is held.
+        self._queue_lock = threading.RLock()
+        self._waiting: list[bytes] = []
+        self._waiting_lines = self._dropped = 0
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="log", daemon=True)
         self._thread.start()
 
-    def write(self, line: Struct) -> None:
-        """Queues a line: as text for a terminal, and otherwise as JSON. It never waits."""
-        if len(self._lines) >= MAX_WAITING_LINES:
-            self._dropped += 1
-        elif self._is_terminal:
-            self._lines.append(_printable(str(line), keep_lines=isinstance(line, _Message)).encode() + b"\n")
+    def write(self, lines: Sequence[Struct]) -> None:
+        """Queues lines: as text for a terminal, and otherwise as JSON. It never waits."""
+        if self._is_terminal:
+            text = "".join(
+                f"{_printable(str(line), keep_lines=isinstance(line, _Message))}\n" for line in lines
+            ).encode()
         else:
-            self._lines.append(msgspec.json.encode(line) + b"\n")
+            text = _ENCODER.encode_lines(lines)
+        with self._queue_lock:
+            if self._waiting_lines >= MAX_WAITING_LINES:
+                self._dropped += len(lines)
+            else:
+                self._waiting.append(text)
+                self._waiting_lines += len(lines)
 
     def emit(self, record: logging.LogRecord) -> None:
         """Queues a message of Python's logging, without any token that it holds."""
         message = without_tokens(self.format(record)).encode(errors="replace").decode()
-        self.write(_Message(clock.iso_time(int(record.created * clock.SECOND)), record.levelname.lower(), message))
+        self.write([_Message(clock.iso_time(int(record.created * clock.SECOND)), record.levelname.lower(), message)])
 
     def close(self) -> None:
         """Writes what is queued, and ends the thread."""
@@ -69,17 +79,15 @@ class LogOutput(logging.Handler):
         self._flush()
 
     def _flush(self) -> None:
-        # A pipe keeps a write of up to PIPE_BUF bytes whole, so that several workers' lines do not mix.
-        chunk = b""
-        while self._lines:
-            line = self._lines.popleft()
-            if chunk and len(chunk) + len(line) > select.PIPE_BUF:
-                _write_all(chunk)
-                chunk = b""
-            chunk += line
-        _write_all(chunk)
-        if dropped := self._dropped:
-            self._dropped -= dropped
+        with self._queue_lock:
+            waiting, self._waiting, count = self._waiting, [], self._waiting_lines
+        text = b"".join(waiting)
+        for part in [text] if self._is_file else _in_atomic_writes(text):
+            _write_all(part)
+        with self._queue_lock:
+            self._waiting_lines -= count
+            dropped, self._dropped = self._dropped, 0
+        if dropped:
             logging.getLogger(__name__).error("Dropped %d log lines, as standard output was not read in time.", dropped)
 
 
@@ -102,6 +110,21 @@ def _printable(text: str, keep_lines: bool) -> str:
     return "".join(
         letter if letter.isprintable() or (keep_lines and letter == "\n") else repr(letter)[1:-1] for letter in text
     )
+
+
+def _is_stdout_a_file() -> bool:
+    with suppress(OSError):
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    return False
+
+
+def _in_atomic_writes(text: bytes) -> Iterator[bytes]:
+    """A pipe keeps a write of up to PIPE_BUF bytes whole, so that several workers' lines do not mix."""
+    start = 0
+    while start < len(text):
+        end = text.rfind(b"\n", start, start + select.PIPE_BUF) + 1 or text.index(b"\n", start) + 1
+        yield text[start:end]
+        start = end
 
 
 def _write_all(data: bytes) -> None:

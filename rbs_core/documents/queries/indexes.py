@@ -129,10 +129,11 @@ def indexes_of(catalogue: Row | None, collection_key: str) -> list[Index]:
 def update_entries(transaction: Transaction, change: Change) -> None:
     """Brings a changed document's entries up to date, in the transaction that changes it."""
     catalogue = transaction.get(catalogue_key(project_id_in(change.key)))
-    if catalogue is None:
+    indexes = indexes_of(catalogue, change.key.rpartition("/")[0]) if catalogue else None
+    if not indexes:
         return
     old, new = (Document(row) if row else None for row in (change.old, change.new))
-    for index in indexes_of(catalogue, change.key.rpartition("/")[0]):
+    for index in indexes:
         if old and new and index.state == "ready" and _agree(old, new, index.fields):
             continue
         written = len(transaction.writes)

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 
 from rbs_core.model.errors import InternalError, Refusal, Unavailable
 from rbs_core.web.protocol.exchange import Exchange
+from rbs_core.web.protocol.outbox import Outbox
 from rbs_core.web.protocol.responses import bare_refusal
 
 logger = logging.getLogger(__name__)
@@ -20,6 +21,7 @@ class Calls:
         self._application = application
         self._loop = asyncio.get_running_loop()
         self.tasks: dict[Exchange, asyncio.Task[None]] = {}
+        self.outbox = Outbox(self.tasks)
 
     def start(self, exchange: Exchange) -> None:
         self.tasks[exchange] = self._loop.create_task(self._serve(exchange))

@@ -8,6 +8,7 @@ from msgspec import Struct
 from starlette.types import Message
 
 from rbs_core.web.protocol.flow import Flow
+from rbs_core.web.protocol.outbox import Outbox
 from rbs_core.web.protocol.responses import CLOSE_LINE, first_lines
 
 # A connection stops reading while more of a body than this waits for its route.
@@ -21,6 +22,7 @@ class Exchange(Struct, eq=False):
 
     id: str
     flow: Flow
+    outbox: Outbox
     on_answered: Callable[[], None]
     peer_address: str
     method: str
@@ -82,11 +84,10 @@ class Exchange(Struct, eq=False):
         if self.is_over or flow.transport.is_closing():
             self.abandon()
             return
-        head = self.begin_reply(status, lines)
-        flow.transport.write(
-            b"%scontent-length: %d\r\n\r\n%s" % (head, len(body), b"" if self.method == "HEAD" else body)
-        )
-        self.end_reply()
+        content = b"" if self.method == "HEAD" else body
+        reply = b"%scontent-length: %d\r\n\r\n%s" % (self.begin_reply(status, lines), len(body), content)
+        self.is_over = True
+        self.outbox.write(flow.transport, reply, self.end_reply)
 
     def begin_reply(self, status: int, lines: bytes) -> bytes:
         """The reply's head, still without its length and its last line."""

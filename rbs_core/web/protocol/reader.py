@@ -120,6 +120,7 @@ class RequestReader(asyncio.Protocol, ABC):
         exchange = self._latest = Exchange(
             new_request_id(),
             self._flow,
+            self._calls.outbox,
             self._on_answered,
             self._peer_address,
             parser.get_method().decode(),
