@@ -51,6 +51,8 @@ class Writer:
             self._reserve.shrink_to(0)
             self.connection = open_writer(file)
             on_failure.pop_all()
+        # Otherwise a statement of many rows copies each page that it changes to a temporary file, to be able to undo it.
+        self.connection.execute("PRAGMA temp_store = MEMORY")
         self._page_bytes = self._pragma("page_size")
         # The bytes that may be written before the room is measured again.
         self._secured = 0
