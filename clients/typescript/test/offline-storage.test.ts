@@ -28,8 +28,6 @@ test("gets, queries and older pages work offline, with the waiting writes over t
   await fill(items, 6);
   await rbs.watch(items).ready();
   const page = reload().rbs;
-  // An increment that is tried before its document is loaded may be in it already, and is not shown again.
-  await page.watch(items).ready();
   page.update(`${items}/d1`, { n: { INCREMENT: 10 } });
   page.delete(`${items}/d2`);
   expect(await page.get(`${items}/d1`)).toMatchObject({ data: { n: 11 }, pending: true, fromCache: true });
@@ -44,6 +42,44 @@ test("gets, queries and older pages work offline, with the waiting writes over t
     await expect(unknown()).rejects.toMatchObject({ code: "NETWORK" });
   }
   expect(await page.watch(`${items}/x/y`).ready()).toMatchObject({ documents: [], fromCache: true });
+});
+
+test("a client finds what the one before it was still storing when it closed", async () => {
+  const { rbs, network, items, reload } = await newBrowser();
+  await put(`${items}/a`, { n: 5 });
+  // Storing the document has to wait for all these loads.
+  network.beforeReply = () => Array.from({ length: 50 }, () => rbs.watch(`${items}/x/y`).close());
+  await rbs.get(`${items}/a`);
+  const page = reload().rbs;
+  page.increment(`${items}/a`, { n: 1 });
+  expect(await page.get(`${items}/a`)).toMatchObject({ data: { n: 6 }, pending: true });
+});
+
+test("an increment that was tried shows in a document that was stored while it waited its turn", async () => {
+  const { rbs, network, items, reload } = await newBrowser();
+  await put(`${items}/a`, { n: 5 });
+  const held = gate();
+  network.beforeReply = () => held;
+  rbs.put(`${items}/first`, {});
+  await eventually(() => expect(network.writes).toHaveLength(1));
+  rbs.increment(`${items}/a`, { n: 1 });
+  await rbs.watchDocument(`${items}/a`).ready();
+  network.goDown();
+  held.open();
+  await eventually(() => expect(network.writes.length).toBeGreaterThan(1));
+  expect(await reload().rbs.get(`${items}/a`)).toMatchObject({ data: { n: 6 }, pending: true });
+});
+
+test("an increment that was tried shows in a document that the write before it made", async () => {
+  const { rbs, network, items } = await newBrowser();
+  const held = gate();
+  network.beforeReply = () => held;
+  rbs.put(`${items}/a`, { n: 5 });
+  await eventually(() => expect(network.writes).toHaveLength(1));
+  rbs.increment(`${items}/a`, { n: 1 });
+  network.goDown();
+  held.open();
+  expect(await rbs.get(`${items}/a`)).toMatchObject({ data: { n: 6 }, pending: true });
 });
 
 test("storage follows the user's own writes, and drops what a new snapshot lacks", async () => {

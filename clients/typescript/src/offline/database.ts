@@ -38,12 +38,16 @@ export function startingWith(...parts: string[]): IDBKeyRange {
   return IDBKeyRange.bound(parts, [...parts, []]);
 }
 
+/** Resolves when the databases that this page has closed have done their work, or are taking too long over it. */
+let allClosed: Promise<unknown> = Promise.resolve();
+
 /** Runs transactions in the order of their calls, and opens the database again when the browser has dropped it. */
 export class Database {
   readonly #onReopen: Work<void>;
   #connection: IDBPDatabase<Schema> | undefined;
   #wasOpen = false;
-  #last: Promise<unknown> = Promise.resolve();
+  /** A client that takes another's place must find all that the other was still storing or wiping. */
+  #last = allClosed;
 
   /** `onReopen` runs first on a new connection, since the database may have lost its contents. */
   constructor(onReopen: Work<void>) {
@@ -69,7 +73,13 @@ export class Database {
 
   /** Closes it after the work that has been asked for. */
   close(): Promise<void> {
-    return this.#last.then(() => this.#disconnect());
+    const closed = this.#last.then(() => this.#disconnect());
+    const done = Promise.all([allClosed, closed]);
+    allClosed = new Promise((resolve) => {
+      const timer = setTimeout(resolve, OPEN_TIMEOUT_MILLISECONDS);
+      done.then(resolve).finally(() => clearTimeout(timer));
+    });
+    return closed;
   }
 
   async #attempt<T>(work: Work<T>): Promise<T> {

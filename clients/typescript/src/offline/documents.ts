@@ -72,7 +72,7 @@ export class StoredDocuments {
     await Promise.all(within.map((key) => store.delete(key)));
   }
 
-  /** Gives a new write the stored versions of its documents that no watch holds, before it can have gone out. */
+  /** Gives a write the stored versions of those of its documents that it lacks. It must not have gone out yet. */
   async noteBefore(transaction: Transaction, { before }: QueuedWrite): Promise<void> {
     for (const path of Object.keys(before)) {
       if (before[path] === undefined) before[path] = await this.#get(transaction, path);

@@ -63,13 +63,16 @@ export class IndexedDbStore implements UserStore {
 
   async changeWrites(change: WritesChange, count?: number): Promise<QueuedWrite[] | undefined> {
     const changed = await this.#run(async (transaction) => {
-      if (!(await this.#writes.all(transaction, 1)).length) {
-        return this.#writes.reconcile(transaction, [...this.#known.values()], false);
-      }
-      const writes = await this.#writes.change(transaction, change, count);
+      const stored = await this.#writes.all(transaction, count);
+      if (!stored.length) return this.#writes.reconcile(transaction, [...this.#known.values()], false);
+      const unsent = new Set(stored.filter((write) => !write.sentAt).map((write) => write.id));
+      const writes = change(stored);
       for (const write of writes) {
+        // Its documents may have been stored while it waited its turn.
+        if (write.sentAt && unsent.has(write.id)) await this.#documents.noteBefore(transaction, write);
         if (write.outcome && !write.outcome.error) await this.#documents.applyWrite(transaction, write);
       }
+      await this.#writes.update(transaction, writes);
       return writes;
     });
     if (changed) this.#share(changed);

@@ -1,5 +1,4 @@
 /** The stored writes of one user, one row for each, in the order in which all tabs made them. */
-import type { WritesChange } from "../sync/store.js";
 import type { QueuedWrite } from "../sync/write.js";
 import { startingWith, type Transaction } from "./database.js";
 
@@ -28,10 +27,9 @@ export class StoredWrites {
     ]);
   }
 
-  /** Gives the writes that it has changed. */
-  async change(transaction: Transaction, change: WritesChange, count?: number): Promise<QueuedWrite[]> {
+  /** Stores new versions of writes. Of one that has an outcome, only that is kept. */
+  async update(transaction: Transaction, changed: QueuedWrite[]): Promise<void> {
     const store = transaction.objectStore("writes");
-    const changed = change(await this.all(transaction, count));
     const requests = changed.flatMap((write): Promise<unknown>[] => {
       const { id, outcome } = write;
       const key = [this.#partition, write.position] as [string, number];
@@ -40,7 +38,6 @@ export class StoredWrites {
       return [store.delete(key), transaction.objectStore("outcomes").put(row, [this.#partition, id])];
     });
     await Promise.all(requests);
-    return changed;
   }
 
   /**

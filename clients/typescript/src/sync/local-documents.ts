@@ -128,14 +128,15 @@ export class LocalDocuments {
     // Any tab may have sent a stored write, before this one hears of that.
     const mayBeOut = unanswered.some((write) => write.sentAt || write.position);
     const isIn = (document: Version, step: Step) => (tokenOf(metaOf(step)) || "~") <= tokenOf(document);
-    const isBefore = (document: Version, step: Step) => tokenOf(document) <= tokenOf(metaOf(step));
+    // A version that is no later than an answered write holds none of those that follow it.
+    const isEarlier = entry.steps.some((step) => tokenOf(seen) <= tokenOf(metaOf(step)));
     if (entry.base === undefined && seen !== undefined) {
       // Storage may have found what the first write went out on.
       const [first] = entry.steps;
       const before = !hasChanged && out.length && first?.write.before[first.path];
       entry.base = before || seen;
-      entry.doubtful = before ? [] : out;
-    } else if (tokenOf(seen) > tokenOf(entry.base) && (!mayBeOut || entry.steps.some((step) => isBefore(seen, step)))) {
+      entry.doubtful = before || isEarlier ? [] : out;
+    } else if (tokenOf(seen) > tokenOf(entry.base) && (!mayBeOut || isEarlier)) {
       entry.base = seen;
       entry.doubtful = [];
     } else if (!hasChanged && !entry.doubtful.some((write) => write.outcome)) {
