@@ -78,8 +78,7 @@ def visit(browser, site, mailbox):
     with ExitStack() as contexts:
         yield open_tab
     site.is_down = False
-    # A sign-out ends whatever call is under way, and says so.
-    assert [each for each in complaints if not each.startswith("RbsError: the user has signed out")] == []
+    assert complaints == []
 
 
 @pytest.fixture

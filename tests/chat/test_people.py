@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -129,6 +131,22 @@ def test_the_next_person_at_a_browser_finds_nothing_of_the_last(team, enter):
     tab.page.goto(address)
     expect(tab.heading).to_have_text("You are not in this organisation")
     assert [trace for trace in ("A secret plan", "Acme", team.ada.id) if trace in tab.stored()] == []
+
+
+def test_signing_out_while_a_write_is_unanswered_throws_nothing(team, enter):
+    # Playwright cannot hold up a call that passes a service worker.
+    tab = enter(team.ada, service_workers="block")
+    writes = re.compile("PUT_DOCUMENT|WRITE_BATCH")
+    tab.page.route(writes, lambda route: None)
+    with tab.page.expect_request(writes):
+        tab.say("Goodbye")
+
+    tab.follow("Your account")
+    tab.press("Sign out")
+    expect(tab.dialog).to_contain_text("You would lose 1 message")
+    tab.press("Sign out")
+
+    expect(tab.heading).to_have_text("Sign in or sign up")
 
 
 def test_an_owner_hands_over_before_deleting_her_account_and_her_messages_lose_her_name(team, enter, mailbox):

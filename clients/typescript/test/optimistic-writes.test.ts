@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { admin, newClient } from "./support/clients.js";
 import { gate, Network } from "./support/network.js";
 import { eventually, fill, namesIn, newUser, put, record, serverResult } from "./support/watching.js";
@@ -186,6 +186,23 @@ test("a waiting write never goes out as the next user", async () => {
   await rbs.put(`${items}/next`, {});
   expect(await outcome).toBe("USER_CHANGED");
   expect(await serverResult(items)).toMatchObject([{ _documentKey: "next" }]);
+});
+
+test("a failure that onWriteError has heard is no unhandled rejection, though the listener then goes", async () => {
+  const { rbs, network, items } = await newUser();
+  const unhandled = vi.fn();
+  process.on("unhandledRejection", unhandled);
+  onTestFinished(() => void process.off("unhandledRejection", unhandled));
+  const heard: string[] = [];
+  // As a view does that is shown only while someone is signed in.
+  rbs.auth.onChange(rbs.onWriteError((error) => heard.push(error.code)));
+  network.beforeReply = (action) => action === "PUT_DOCUMENT" && gate();
+  rbs.put(`${items}/here`, {}, { whileConnected: true });
+  await eventually(() => expect(network.writes).toHaveLength(1));
+  rbs.delete(`${items}/a`);
+  await rbs.auth.signOut();
+  expect(heard).toEqual(["USER_CHANGED", "USER_CHANGED"]);
+  expect(unhandled).not.toHaveBeenCalled();
 });
 
 test("without a connection, an increment shows in a document that does not exist yet", async () => {

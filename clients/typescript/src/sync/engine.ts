@@ -25,6 +25,8 @@ export class Engine implements ReplicaHost, OutboxHost {
   readonly frames = new Listeners<[frame: AnyData]>();
   readonly ties = new Ties(this);
   readonly writeErrors = new Listeners<[error: RbsError, write: PendingWrite]>();
+  /** The errors that arose while `writeErrors` had a listener, which may be gone before the write's promise rejects. */
+  readonly heard = new WeakSet<RbsError>();
   readonly status = new Computed<Status>((previous) => ({
     online: this.connectivity.online,
     pending: unlessSame<readonly PendingWrite[]>([...this.outbox.waiting.values()].sort(inOrder), previous?.pending),
@@ -167,6 +169,7 @@ export class Engine implements ReplicaHost, OutboxHost {
     } else {
       local.remove(write);
     }
+    if (error && this.writeErrors.size) this.heard.add(error);
     if (!error || error.code === "ABORTED" || isLostTie(write.payload, error)) return;
     if (!isOwn && !this.writeErrors.size) console.error(error);
     this.writeErrors.emit(error, write);

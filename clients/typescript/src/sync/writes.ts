@@ -13,9 +13,7 @@ export function createWrites(engine: Engine) {
     const result = new Promise<T>((resolve, reject) => {
       for (const each of [signal, engine.closed]) if (each?.aborted) throw abortError(each);
       start().then(resolve, (error: RbsError) => {
-        // A `whileConnected` put that gets no socket never was a write, so `onWriteError` has not heard of it.
-        const isHeard = engine.writeErrors.size && error !== engine.socket.refusal;
-        if (isHeard || error.code === "ABORTED") result.catch(() => {});
+        if (engine.heard.has(error) || error.code === "ABORTED") result.catch(() => {});
         reject(error);
       });
     });
