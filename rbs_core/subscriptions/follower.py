@@ -69,19 +69,25 @@ class Follower:
         self._events = core.get(EventQueues)
         self._limits = core.limits(FollowerLimits)
         self._alarm = Alarm()
+        # Changes may be waiting from before the start.
+        self._alarm.wake()
+        self._is_idle = True
         self._readers: list[_Reader] = []
         self._refresh_at = 0.0
         core.signals.listen(CHANGES, self._on_changes)
         core.signals.listen(SUBSCRIPTIONS_CHANGED, self._on_cursors)
 
     async def follow(self) -> bool:
-        """Reads the next part of the log, or waits for a change. It sets its own pace, so it always returns true."""
-        if not await self._node.is_leader():
-            self._readers, self._refresh_at = [], 0
-        elif await self._advance_all():
-            return True
-        await asyncio.sleep(self._limits.pause_seconds)
-        await self._alarm.sleep(_POLL_SECONDS)
+        """Waits for a change if it is idle, and reads on in the log. It sets its own pace, so it returns true."""
+        if self._is_idle:
+            await asyncio.sleep(self._limits.pause_seconds)
+            await self._alarm.sleep(_POLL_SECONDS)
+        # After a failure, the periodic task has paused already.
+        self._is_idle = False
+        if await self._node.is_leader():
+            self._is_idle = not await self._advance_all()
+        else:
+            self._readers, self._refresh_at, self._is_idle = [], 0, True
         return True
 
     def _on_changes(self, message: bytes) -> None:

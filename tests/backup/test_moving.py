@@ -1,7 +1,6 @@
 """An export from each mode imports into the other, and all that must last arrives."""
 
 import json
-import time
 from collections import namedtuple
 from contextlib import ExitStack, closing
 
@@ -98,10 +97,10 @@ def move(mode, databases, tmp_path_factory):
         live_a_little(server, cart)
         source.program = server_with(FALLS_BEHIND)
         server.restart()
-        # The follower reads once before its first pause, and nothing shows when it has.
-        time.sleep(2)
         for number in range(3):
             server.admin("shop").put("/orders/unread", {"n": number})
+        # A follower that read before its first pause would find these at this start, whatever the timing of the last.
+        server.restart()
         before = state_of(server)
         assert server.stop() == 0
         assert len(cart.calls(CHANGED)) == 1
