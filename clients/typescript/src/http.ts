@@ -1,10 +1,8 @@
 import { type Abortable, abortError, backoff, onAbort, sleep } from "./abort.js";
 import { badRequest, isTemporary, RbsError } from "./errors.js";
+import { LONGEST_RETRY_AFTER_SECONDS } from "./limits.js";
 import type { ClientOptions } from "./options.js";
 import type { OnProgress } from "./progress.js";
-
-// A caller would rather hear of a longer wait than sit through it.
-const LONGEST_RETRY_AFTER_SECONDS = 10;
 
 export interface RetryOptions extends Abortable {
   /** How often the call is repeated after a temporary failure, in place of the client's setting. */

@@ -2,12 +2,9 @@ import { unlessAborted } from "./abort.js";
 import { queryString, tokenPayload } from "./encoding.js";
 import { hasCode, isTemporary, notSignedIn, userChanged } from "./errors.js";
 import { type Http, type HttpRequest, jsonIn } from "./http.js";
+import { LONGEST_LOCK_WAIT_MILLISECONDS, REFRESH_AFTER } from "./limits.js";
 import { Listeners } from "./listeners.js";
 import type { LoginStorage } from "./options.js";
-
-// The share of an access token's life after which it is replaced.
-const REFRESH_AFTER = 0.9;
-const LONGEST_LOCK_WAIT_MILLISECONDS = 10_000;
 
 export interface User {
   readonly userId: string;

@@ -169,7 +169,8 @@ export class IndexedDbStore implements UserStore {
         this.#isUsable = false;
         // A later page may find the stored writes and send them again, each under its own key.
         for (const write of this.#outbox.waiting.values()) write.alone = true;
-        this.#outbox.loseStore();
+        this.#outbox.store = undefined;
+        this.#engine.invalidate();
       }
       return undefined;
     }

@@ -38,6 +38,8 @@ export class Engine implements ReplicaHost, OutboxHost {
   outbox!: Outbox;
   readonly transport: Transport;
   readonly #BatchSender: typeof Batches | undefined;
+  /** The present user's storage. It is closed, and perhaps wiped, also after it has failed and left the outbox. */
+  #openedStore: UserStore | undefined;
   readonly #changes = new Listeners<[]>();
 
   constructor(transport: Transport, BatchSender?: typeof Batches) {
@@ -71,16 +73,14 @@ export class Engine implements ReplicaHost, OutboxHost {
     session.changes.add((user, previous) => {
       if (http.closed.aborted) return;
       if (user?.userId !== previous?.userId) {
-        this.ties.end("");
-        this.outbox.close(userChanged(), true);
+        this.#closeUser(userChanged(), true);
         this.#openUser();
         for (const replica of this.replicas) replica.reset();
       }
       this.socket.restart();
     });
     onAbort(http.closed, () => {
-      this.ties.end("");
-      this.outbox.close(abortError(http.closed), false);
+      this.#closeUser(abortError(http.closed), false);
       this.socket.restart();
       this.invalidate();
     });
@@ -155,7 +155,14 @@ export class Engine implements ReplicaHost, OutboxHost {
     this.local = new LocalDocuments((path) => this.watched(path));
     this.outbox = new Outbox(this, this.#BatchSender);
     if (session.user) this.outbox.store = http.options.offline?.open(`${session.key}:${session.user.userId}`, this);
+    this.#openedStore = this.store;
     this.invalidate();
+  }
+
+  #closeUser(error: RbsError, wipe: boolean): void {
+    this.ties.end("");
+    this.outbox.close(error, wipe);
+    this.#openedStore?.close(wipe);
   }
 
   onFinished(write: QueuedWrite, error: RbsError | undefined, isOwn: boolean): void {

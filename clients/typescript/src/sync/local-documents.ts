@@ -5,15 +5,15 @@
  * result before its answer comes, and nothing in that version says so. So while a write is out, the base stays as it
  * is. The answer's `updateToken` then tells which versions hold the write, since a document's tokens rise.
  */
+
 import type { Doc } from "../documents.js";
+import { MANY_WRITES } from "../limits.js";
 import { isWithin } from "./paths.js";
 import type { Selection } from "./selection.js";
 import { applied, inOrder, metaOf, type QueuedWrite, type Step, stepsOf, tokenOf } from "./write.js";
 
 /** Null is a document that does not exist, and undefined one of which nothing is known. */
 export type Version = Doc | null | undefined;
-
-const MANY_WRITES = 100;
 
 interface Entry {
   base: Version;
@@ -127,7 +127,7 @@ export class LocalDocuments {
     const out = unanswered.filter((write) => write.sentAt);
     // Any tab may have sent a stored write, before this one hears of that.
     const mayBeOut = unanswered.some((write) => write.sentAt || write.position);
-    const isIn = (document: Version, step: Step) => (tokenOf(metaOf(step)) || "~") <= tokenOf(document);
+    const isInBase = (step: Step) => (tokenOf(metaOf(step)) || "~") <= tokenOf(entry.base);
     // A version that is no later than an answered write holds none of those that follow it.
     const isEarlier = entry.steps.some((step) => tokenOf(seen) <= tokenOf(metaOf(step)));
     if (entry.base === undefined && seen !== undefined) {
@@ -144,7 +144,7 @@ export class LocalDocuments {
     }
     entry.doubtful = entry.doubtful.filter((write) => !write.outcome);
     entry.steps.sort((first, second) => inOrder(first.write, second.write));
-    entry.steps = entry.steps.slice(entry.steps.findLastIndex((step) => isIn(entry.base, step)) + 1);
+    entry.steps = entry.steps.slice(entry.steps.findLastIndex(isInBase) + 1);
     entry.document = entry.base;
     entry.appliedSteps = 0;
   }

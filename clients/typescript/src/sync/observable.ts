@@ -1,7 +1,6 @@
+import { COSTLY_PAUSE_MILLISECONDS } from "../limits.js";
 import { Listeners } from "../listeners.js";
 import type { Observable } from "./api.js";
-
-const COSTLY_PAUSE_MILLISECONDS = 50;
 
 /**
  * A value that is worked out when it is read, and stays the same object until something in it differs.

@@ -1,19 +1,15 @@
 /** Sends one user's writes in order, each once, and repeats a write with the same key until it has an answer. */
+
 import { backoff } from "../abort.js";
 import type { Batches } from "../batches.js";
 import { RbsError } from "../errors.js";
+import { LONGEST_PATIENCE_MILLISECONDS, MOST_WRITES_IN_A_GROUP, OTHER_TAB_POLL_MILLISECONDS } from "../limits.js";
 import type { AnyValue } from "../schema.js";
 import type { Transport } from "../transport.js";
 import type { Connectivity } from "./connectivity.js";
 import type { LocalDocuments } from "./local-documents.js";
 import type { UserStore, WritesChange } from "./store.js";
 import { failed, inOrder, type Outcome, type QueuedWrite } from "./write.js";
-
-// While another tab is sending, this one looks again so often.
-const POLL_MILLISECONDS = 500;
-// Beyond the 24 hours for which the server keeps a key, a repeat could take effect a second time.
-const LONGEST_PATIENCE_MILLISECONDS = 12 * 3_600_000;
-const MOST_WRITES_IN_A_GROUP = 100;
 
 export interface OutboxHost {
   readonly transport: Transport;
@@ -35,8 +31,6 @@ export class Outbox {
   readonly waiting = new Map<string, QueuedWrite>();
   /** Without it, the writes are in memory alone. */
   store: UserStore | undefined;
-  /** It is closed, and perhaps wiped, also after it has failed. */
-  #failedStore: UserStore | undefined;
   /** How many attempts in a row have had no answer. */
   failures = 0;
   readonly #host: OutboxHost;
@@ -88,20 +82,12 @@ export class Outbox {
     if (!this.#isSending) this.#sendAll();
   }
 
-  /** Goes on in memory. */
-  loseStore(): void {
-    this.#failedStore = this.store;
-    this.store = undefined;
-    this.#host.invalidate();
-  }
-
   /** Stops sending. The writes fail with the error, unless they stay stored for a later page. */
   close(error: RbsError, wipe: boolean): void {
     if (wipe || !this.store) this.#failAll(error);
     for (const caller of this.#callers.values()) caller.reject(error);
     this.#closing.abort(error);
     this.#pausing.abort();
-    (this.store ?? this.#failedStore)?.close(wipe);
   }
 
   #finish(write: QueuedWrite, { response, error: fields }: Outcome): void {
@@ -138,7 +124,7 @@ export class Outbox {
       try {
         // A write that has gone out may have taken effect, so none is spent on finding out whether the server is back.
         if (!this.#host.connectivity.online) await this.call("PING");
-        if (!(await this.#sendNext())) await this.#host.connectivity.pause(POLL_MILLISECONDS, signal);
+        if (!(await this.#sendNext())) await this.#host.connectivity.pause(OTHER_TAB_POLL_MILLISECONDS, signal);
         this.failures = 0;
         progressAt = Date.now();
       } catch (error) {

@@ -1,7 +1,9 @@
 /** The server's side of one watch: the documents that it has sent, or until then those in offline storage. */
+
 import { backoff } from "../abort.js";
 import type { Doc } from "../documents.js";
 import { RbsError } from "../errors.js";
+import { LARGEST_SNAPSHOT } from "../limits.js";
 import { Listeners } from "../listeners.js";
 import type { AnyData } from "../schema.js";
 import type { Connectivity } from "./connectivity.js";
@@ -10,8 +12,6 @@ import type { Selection } from "./selection.js";
 import type { LiveSocket } from "./socket.js";
 import type { UserStore } from "./store.js";
 
-// The most that a `watch` frame may ask for. An `extend` frame goes beyond it.
-const LARGEST_SNAPSHOT = 1000;
 const STATUSES: Record<string, number> = {
   BAD_REQUEST: 400,
   ACCESS_DENIED: 403,

@@ -1,20 +1,20 @@
 /** The /live socket. It is open while something needs it, and connects again whenever it is lost. */
+
 import { backoff, onAbort } from "../abort.js";
 import { hasCode, notSignedIn, type RbsError } from "../errors.js";
+import {
+  BEAT_MILLISECONDS,
+  REFUSED_SOCKET_PAUSE_MILLISECONDS,
+  SILENT_BEATS,
+  SOCKET_LINGER_MILLISECONDS,
+  STABLE_SOCKET_MILLISECONDS,
+  SYNC_GAP_MILLISECONDS,
+} from "../limits.js";
 import type { AnyData } from "../schema.js";
 import type { Transport } from "../transport.js";
 import type { Connectivity } from "./connectivity.js";
 
 const LOGGED_OUT = 4401;
-// A browser hides pings, so the client asks for a sign of life after one silent beat, and gives up after three.
-const BEAT_MILLISECONDS = 8000;
-const SILENT_BEATS = 3;
-// The server takes 100 frames a second.
-const SYNC_GAP_MILLISECONDS = 30;
-// A view that closes one watch often opens another.
-const LINGER_MILLISECONDS = 500;
-const STABLE_MILLISECONDS = 5000;
-const REFUSED_PAUSE_MILLISECONDS = 30_000;
 
 export interface SocketListener {
   onOpen(): void;
@@ -53,7 +53,7 @@ export class LiveSocket {
     clearTimeout(this.#lingering);
     if (!this.#running) this.restart();
     return () => {
-      if (isHeld && !--this.#users) this.#lingering = setTimeout(() => this.restart(), LINGER_MILLISECONDS);
+      if (isHeld && !--this.#users) this.#lingering = setTimeout(() => this.restart(), SOCKET_LINGER_MILLISECONDS);
       isHeld = false;
     };
   }
@@ -109,7 +109,7 @@ export class LiveSocket {
       try {
         const token = await session.token(signal);
         const { code, openedAt } = await this.#connect(token, signal);
-        if (openedAt && Date.now() - openedAt > STABLE_MILLISECONDS) failures = 0;
+        if (openedAt && Date.now() - openedAt > STABLE_SOCKET_MILLISECONDS) failures = 0;
         // This signs out if the login has ended.
         if (code === LOGGED_OUT) await session.refresh(token, signal);
         // A browser hides why a handshake failed. The same action over HTTP tells, and renews a refused token.
@@ -122,7 +122,7 @@ export class LiveSocket {
         pause = ((error as RbsError).retryAfterInSeconds ?? 0) * 1000;
         if (hasCode(error, "PERMISSION_DENIED") || hasCode(error, "UNKNOWN_PROJECT")) {
           this.#refuse(error);
-          pause = REFUSED_PAUSE_MILLISECONDS;
+          pause = REFUSED_SOCKET_PAUSE_MILLISECONDS;
         }
       }
       await this.#connectivity.pause(pause + backoff(failures), signal);

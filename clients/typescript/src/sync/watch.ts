@@ -1,17 +1,16 @@
 /** A watch as an app holds it: the server's documents with the user's waiting writes over them. */
+
 import { abortError, onAbort } from "../abort.js";
 import type { Doc } from "../documents.js";
 import { toJson } from "../encoding.js";
 import { badRequest, RbsError } from "../errors.js";
+import { LARGEST_QUERY_BYTES } from "../limits.js";
 import type { CollectionState, DocumentState, Observable, WatchOptions } from "./api.js";
 import type { Engine } from "./engine.js";
 import { Computed, unlessSame } from "./observable.js";
 import { Replica } from "./replica.js";
 import { Selection } from "./selection.js";
 import { copyOf } from "./writes.js";
-
-// The server closes a socket that sends a frame over 64 KiB, which would end the other watches too.
-const LARGEST_QUERY_BYTES = 65_000;
 
 export function watchCollection(engine: Engine, path: string, options: WatchOptions = {}) {
   const { signal, limit, ...query } = options;
