@@ -13,6 +13,8 @@ export interface BatchHost {
   owns(write: QueuedWrite): boolean;
   /** Makes one attempt. */
   call(action: string, payload: unknown, idempotencyKey: string): Promise<AnyValue>;
+  /** Gives the refusal if no call with this key has run or ever will, and otherwise the error to report instead. */
+  confirm(refusal: RbsError, key: string): Promise<RbsError>;
 }
 
 export class Batches {
@@ -52,27 +54,12 @@ export class Batches {
       if (error.temporary && !error.message.startsWith("writes[")) throw error;
       if (error.code === "PERMISSION_DENIED") this.#isForbidden = true;
       // Core keeps a failure such as a conflict under the key, so every copy of the batch gets that answer.
-      if (error.serviceId || (await this.#spend(key))) return group.map((write) => ({ ...write, ...UNSENT }));
+      const verdict = error.serviceId ? error : await this.#host.confirm(error, key);
+      if (verdict === error) return group.map((write) => ({ ...write, ...UNSENT }));
       // A repeat gets the answer of the copy that ran, unless the user may not send one.
       if (error.code !== "PERMISSION_DENIED") throw error;
-      return group.map((write) => failed(write, error));
+      return group.map((write) => failed(write, verdict));
     }
-  }
-
-  /**
-   * An earlier attempt or another tab may have a copy of the batch on its way, and core forgets the key of a call that
-   * it refuses. Using that key up stops such a copy. False if one has run already.
-   */
-  async #spend(key: string): Promise<boolean> {
-    try {
-      await this.#host.call("PING", {}, key);
-    } catch (caught) {
-      const { code } = caught as RbsError;
-      if (code === "KEY_REUSED") return false;
-      // With nobody signed in, no copy can run.
-      if (code !== "AUTH_FAILED") throw caught;
-    }
-    return true;
   }
 }
 

@@ -28,6 +28,7 @@ export type ErrorCode =
   | "HTTP_ERROR"
   | "ABORTED"
   | "USER_CHANGED"
+  | "ANSWER_LOST"
   | "NOT_ONE_RECEIVER"
   | "UNSUPPORTED"
   | "PROVIDER_REFUSED"

@@ -2,8 +2,8 @@
 import "fake-indexeddb/auto";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { offlineStorage } from "../src/offline.js";
-import { memoryStorage } from "./support/clients.js";
-import { Interceptor, lostReply, proxyPage } from "./support/interceptor.js";
+import { admin, memoryStorage } from "./support/clients.js";
+import { Interceptor, lostReply, proxyPage, unreachable } from "./support/interceptor.js";
 import { gate } from "./support/network.js";
 import { eventually, newUser, put, record, serverResult } from "./support/watching.js";
 
@@ -32,6 +32,56 @@ test("writes whose batch took effect count once, though its repeat is refused", 
   network.next("WRITE_BATCH", lostReply, proxyPage(403));
   await Promise.all([rbs.increment(`${items}/a`, { n: 1 }), rbs.increment(`${items}/b`, { n: 1 })]);
   expect(await countsIn(items)).toEqual([1, 1]);
+});
+
+const WRITES = [
+  { action: "PUT_DOCUMENT", names: ["a"] },
+  { action: "WRITE_BATCH", names: ["a", "b"] },
+];
+
+/** A user who loses the right to write while the first attempt at an action meets a fault. */
+async function demotedDuring(action: string, fault: typeof lostReply) {
+  const network = new Interceptor();
+  const { rbs, userId, items } = await newUser({ fetch: network.fetch });
+  const { customToken } = await admin("sync", "GENERATE_CUSTOM_TOKEN", { userId, roleNames: ["reader"] });
+  network.next(action, (send) => fault(send).finally(() => rbs.auth.signInWithCustomToken(customToken)));
+  return { rbs, items };
+}
+
+test.each(WRITES)("a $action that took effect is not called refused, though its repeat is", async (write) => {
+  const { rbs, items } = await demotedDuring(write.action, lostReply);
+  const outcomes = await Promise.allSettled(write.names.map((name) => rbs.increment(`${items}/${name}`, { n: 1 })));
+  expect(await countsIn(items)).toEqual(write.names.map(() => 1));
+  expect(outcomes).toMatchObject(write.names.map(() => ({ reason: { code: "ANSWER_LOST" } })));
+});
+
+test.each(WRITES)("a $action that never arrived is called refused if its repeat is", async (write) => {
+  const { rbs, items } = await demotedDuring(write.action, unreachable);
+  const outcomes = await Promise.allSettled(write.names.map((name) => rbs.increment(`${items}/${name}`, { n: 1 })));
+  expect(await countsIn(items)).toEqual([]);
+  expect(outcomes).toMatchObject(write.names.map(() => ({ reason: { code: "PERMISSION_DENIED" } })));
+});
+
+const tokenRefused = async () => Response.json({ errorCode: "AUTH_FAILED", message: "revoked" }, { status: 401 });
+
+test.each([
+  ["a proxy", proxyPage(403)],
+  ["the check of its token", tokenRefused],
+])("a write that took effect is not called refused, though %s stops its repeat", async (_, refusal) => {
+  const network = new Interceptor();
+  const { rbs, items } = await newUser({ fetch: network.fetch });
+  network.next("PUT_DOCUMENT", lostReply, refusal, refusal);
+  await expect(rbs.increment(`${items}/a`, { n: 1 })).rejects.toMatchObject({ code: "ANSWER_LOST" });
+  expect(await countsIn(items)).toEqual([1]);
+});
+
+test("a write that took effect gets its answer, though the access rules would refuse it now", async () => {
+  const network = new Interceptor();
+  const { rbs, userId } = await newUser({ fetch: network.fetch });
+  const path = `/teams/${userId}/members/${userId}`;
+  await put(path, {});
+  network.next("PUT_DOCUMENT", (send) => lostReply(send).finally(() => admin("sync", "DELETE_DOCUMENT", { path })));
+  expect(await rbs.put(`/teams/${userId}/cards/c`, {})).toMatchObject({ _documentKey: "c" });
 });
 
 test("a copy of a refused batch that arrives late does nothing", async () => {

@@ -5,7 +5,6 @@
  * result before its answer comes, and nothing in that version says so. So while a write is out, the base stays as it
  * is. The answer's `updateToken` then tells which versions hold the write, since a document's tokens rise.
  */
-
 import type { Doc } from "../documents.js";
 import { MANY_WRITES } from "../limits.js";
 import { isWithin } from "./paths.js";

@@ -1,8 +1,7 @@
 /** Sends one user's writes in order, each once, and repeats a write with the same key until it has an answer. */
-
 import { backoff } from "../abort.js";
 import type { Batches } from "../batches.js";
-import { RbsError } from "../errors.js";
+import { hasCode, RbsError } from "../errors.js";
 import { LONGEST_PATIENCE_MILLISECONDS, MOST_WRITES_IN_A_GROUP, OTHER_TAB_POLL_MILLISECONDS } from "../limits.js";
 import type { AnyValue } from "../schema.js";
 import type { Transport } from "../transport.js";
@@ -10,6 +9,9 @@ import type { Connectivity } from "./connectivity.js";
 import type { LocalDocuments } from "./local-documents.js";
 import type { UserStore, WritesChange } from "./store.js";
 import { failed, inOrder, type Outcome, type QueuedWrite } from "./write.js";
+
+// These come before core looks at the key, so they say nothing of an earlier attempt.
+const EARLY_REFUSALS = ["AUTH_FAILED", "PERMISSION_DENIED", "HTTP_ERROR"];
 
 export interface OutboxHost {
   readonly transport: Transport;
@@ -157,11 +159,28 @@ export class Outbox {
     } catch (caught) {
       const error = caught as RbsError;
       if (this.#closing.signal.aborted || error.temporary) throw error;
-      if (error.code !== "HTTP_ERROR" || isServerUp) return [failed(write, error)];
+      if (error.code !== "HTTP_ERROR" || isServerUp) {
+        return [failed(write, EARLY_REFUSALS.includes(error.code) ? await this.confirm(error, write.id) : error)];
+      }
       // A proxy may answer 404 while the server is down. Its refusal counts only once another call has got through.
       await this.call("PING");
       return this.#sendOne(write, true);
     }
+  }
+
+  /**
+   * An earlier attempt or another tab may have sent a copy of a refused call, and core forgets the key of a call that
+   * it refuses. Using that key up stops a copy that is on its way. Gives the refusal, unless one has run already.
+   */
+  async confirm(refusal: RbsError, key: string): Promise<RbsError> {
+    try {
+      await this.call("PING", {}, key);
+    } catch (error) {
+      if (hasCode(error, "KEY_REUSED")) return new RbsError("ANSWER_LOST", "the write may have taken effect");
+      // With nobody signed in, no copy can run.
+      if (!hasCode(error, "AUTH_FAILED")) throw error;
+    }
+    return refusal;
   }
 
   /** Marks the writes to send next. */

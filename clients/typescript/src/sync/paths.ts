@@ -27,10 +27,6 @@ export function parentOf(path: string): string {
   return path.slice(0, path.lastIndexOf("/"));
 }
 
-export function isDocumentPath(path: string): boolean {
-  return path.split("/").length % 2 === 1;
-}
-
 /** Whether a path is that of the ancestor, or lies beneath it. */
 export function isWithin(path: string, ancestor: string): boolean {
   return `${path}/`.startsWith(`${ancestor}/`);

@@ -1,5 +1,4 @@
 /** The server's side of one watch: the documents that it has sent, or until then those in offline storage. */
-
 import { backoff } from "../abort.js";
 import type { Doc } from "../documents.js";
 import { RbsError } from "../errors.js";

@@ -4,7 +4,7 @@ import type { Doc } from "../documents.js";
 import type { Order, OrderBy, Where } from "../fields.js";
 import type { AnyData, AnyValue } from "../schema.js";
 import { member } from "./patch.js";
-import { fits, isDocumentPath, normalized, parentOf } from "./paths.js";
+import { fits, normalized, parentOf } from "./paths.js";
 
 const BY_CREATION: Order<AnyData> = { field: "createdAt" };
 
@@ -22,7 +22,7 @@ export class Selection {
 
   constructor(path: string, options: SelectionOptions = {}) {
     this.path = normalized(path);
-    this.isDocument = isDocumentPath(this.path);
+    this.isDocument = this.path.split("/").length % 2 === 1;
     this.where = options.where ?? {};
     this.orderBy = [options.orderBy ?? []].flat();
     if (!this.orderBy.length) this.orderBy.push(BY_CREATION);

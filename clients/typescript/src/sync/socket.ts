@@ -1,5 +1,4 @@
 /** The /live socket. It is open while something needs it, and connects again whenever it is lost. */
-
 import { backoff, onAbort } from "../abort.js";
 import { hasCode, notSignedIn, type RbsError } from "../errors.js";
 import {

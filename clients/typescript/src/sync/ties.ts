@@ -72,7 +72,7 @@ export class Ties {
   }
 
   /** Lets go of the documents at and beneath a path. */
-  end(within: string, error = new RbsError("ABORTED", "the document was taken back before it was put")): void {
+  end(within: string, error = new RbsError("ABORTED", "the put was taken back")): void {
     for (const [path, tie] of this.#ties) if (isWithin(path, within)) this.#drop(tie, error);
   }
 

@@ -1,5 +1,4 @@
 /** A watch as an app holds it: the server's documents with the user's waiting writes over them. */
-
 import { abortError, onAbort } from "../abort.js";
 import type { Doc } from "../documents.js";
 import { toJson } from "../encoding.js";

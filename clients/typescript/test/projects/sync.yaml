@@ -7,6 +7,9 @@ roles:
   - roleName: single
     permissions:
       sends: ["rbs.core.request.*_DOCUMENT"]
+  - roleName: reader
+    permissions:
+      sends: [rbs.core.request.DOCUMENT]
 indexes:
   - {collection: "/open/{id}/items", fields: [n], across: true}
 rateLimit:
