@@ -97,7 +97,9 @@ async def _move_bounds(core: Core, before: HistoryBounds, limit: int) -> bool:
     store = core.store
     last = await store.settle()
     added = await store.list_records(before.measured, limit) if last > before.measured else []
-    oldest = await store.list_records(before.position, limit) if last > before.position else []
+    oldest = await store.list_records(before.position, 1) if last > before.position else []
+    if oldest and _may_drop(core, before, added, oldest[0]):
+        oldest = await store.list_records(before.position, limit)
     bytes_when_full, wants_room = await _bytes_when_full(store, before), store.wants_room
 
     def moved(bounds: HistoryBounds, now: int, is_full: bool) -> HistoryBounds:
@@ -127,6 +129,13 @@ async def _move_bounds(core: Core, before: HistoryBounds, limit: int) -> bool:
     dropped = after.position - before.position
     is_giving_way = after.ceiling is not None and (dropped > 0 or before.ceiling is None)
     return len(added) == limit or dropped >= limit or is_giving_way
+
+
+def _may_drop(core: Core, bounds: HistoryBounds, added: list[RecordMetadata], oldest: RecordMetadata) -> bool:
+    """False for a history that is within its bounds, which spares most steps the reading of its older records."""
+    now, size = core.now(), bounds.size + sum(record.size for record in added)
+    is_old = oldest.written_at < now - core.settings.history_seconds * clock.SECOND or is_misdated(oldest, now)
+    return is_old or size > core.settings.history_bytes or core.store.wants_room or bounds.ceiling is not None
 
 
 def _lowered_ceiling(bounds: HistoryBounds, added: list[RecordMetadata]) -> int:

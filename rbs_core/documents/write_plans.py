@@ -71,9 +71,10 @@ def plan_put(
         row = put.apply(transaction, evaluate)
         if socket:
             socket.tie(transaction, row)
-        if len(row.data) > LARGE_BYTES and call.project.document_schemas.covers(path):
-            transaction.leave_event_loop()
-        call.project.document_schemas.check(path, Data(row.data))
+        if call.project.document_schemas.covers(path):
+            if len(row.data) > LARGE_BYTES:
+                transaction.leave_event_loop()
+            call.project.document_schemas.check(path, Data(row.data))
         return meta_of(path, row)
 
     keys = _keys(call, put.key, lookups)

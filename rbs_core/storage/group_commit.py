@@ -86,23 +86,28 @@ class Group:
 
     async def decide(self) -> None:
         """Runs the jobs in order. Once the group is full, the remaining ones get no outcome, and wait for the next."""
-        turn_ends_at = time.monotonic() + _TURN_SECONDS
-        seconds = 0.0
+        began_at = time.monotonic()
+        turn_ends_at, seconds = began_at + _TURN_SECONDS, 0.0
         for job in self._jobs:
-            began_at = time.monotonic()
-            touched = job.size + sum([len(row.data) for key in job.keys if (row := self._rows[key])])
+            touched = job.size
+            for key in job.keys:
+                if row := self._rows[key]:
+                    touched += len(row.data)
             if self._bytes < MAX_GROUP_BYTES and seconds < MAX_GROUP_SECONDS:
                 self._bytes += touched
-                await self._decide(job, touched, began_at)
+                if touched > COSTLY_BYTES or not self._run(job, partial(_stop_if_costly, began_at)):
+                    await asyncio.to_thread(self._run, job, _Pauses().after_change, is_in_thread=True)
             elif touched > DEFERRED_BYTES and not job.is_deferred:
                 self._outcomes.append(_DEFERRED)
             else:
                 return
             ended_at = time.monotonic()
             seconds += ended_at - began_at
+            began_at = ended_at
             if ended_at > turn_ends_at:
                 await asyncio.sleep(0)
-                turn_ends_at = time.monotonic() + _TURN_SECONDS
+                began_at = time.monotonic()
+                turn_ends_at = began_at + _TURN_SECONDS
 
     def was_absent(self, key: str) -> bool:
         """False also for a key that was written without being loaded."""
@@ -121,18 +126,13 @@ class Group:
             callback()
         return self._outcomes
 
-    async def _decide(self, job: Job, touched: int, began_at: float) -> None:
-        if touched <= COSTLY_BYTES:
-            try:
-                return self._run(job, partial(_stop_if_costly, began_at))
-            except TooCostly:
-                pass
-        return await asyncio.to_thread(self._run, job, _Pauses().after_change, is_in_thread=True)
-
-    def _run(self, job: Job, on_change: Callable[[Transaction], None], is_in_thread: bool = False) -> None:
+    def _run(self, job: Job, on_change: Callable[[Transaction], None], is_in_thread: bool = False) -> bool:
+        """False if the job turned out too costly for the event loop, and nothing of it was kept."""
         transaction = Transaction(self._rows, self.now, self._next_version, on_change, is_in_thread)
         try:
             self._outcomes.append(job.decide(transaction))
+        except TooCostly:
+            return False
         except CallError as error:
             # Its traceback would keep every version of every document that the call made.
             error.__context__ = None
@@ -144,8 +144,10 @@ class Group:
             self.writes.update(transaction.writes)
             self._changes += map(compact, transaction.changes)
             self._callbacks += transaction.callbacks
-            self._bytes += sum([len(row.data) for row in transaction.writes.values() if row])
+            for row in transaction.writes.values():
+                self._bytes += len(row.data) if row else 0
         self._bytes += transaction.changed_bytes
+        return True
 
     def _next_version(self) -> str:
         self._versions += 1

@@ -41,7 +41,7 @@ def create_change_index(connection: sqlite3.Connection) -> None:
 def tag_statements(tags: Collection[int]) -> Iterator[tuple[str, Sequence[Any]]]:
     """What tags the record that the statement before has inserted."""
     if tags:
-        yield "INSERT INTO change_tags SELECT value, last_insert_rowid() FROM json_each(?)", (_json(tags),)
+        yield "INSERT INTO change_tags SELECT value, last_insert_rowid() FROM json_each(?)", (as_json(tags),)
 
 
 class SqliteChangeIndex:
@@ -80,9 +80,9 @@ class SqliteChangeIndex:
         if not positions:
             return []
         chosen = f"FROM changes WHERE position IN {_LIST} ORDER BY position"
-        sizes = self._read(f"SELECT position, length(data) {chosen}", _json(positions))
+        sizes = self._read(f"SELECT position, length(data) {chosen}", as_json(positions))
         fitting, _ = next(in_chunks(sizes, itemgetter(1), limit, MAX_RECORD_BYTES), ([], 0))
-        found = self._read(f"SELECT position, data {chosen}", _json([position for position, _ in fitting]))
+        found = self._read(f"SELECT position, data {chosen}", as_json([position for position, _ in fitting]))
         return [Record(*each) for each in found]
 
     async def last_tagged(self, tag: int, after: int, last: int) -> Record | None:
@@ -97,7 +97,7 @@ class SqliteChangeIndex:
             f"SELECT position FROM {_BY_TAG} JOIN changes USING (position) "
             "WHERE tag = value AND position > ? AND at > ? ORDER BY position LIMIT 1"
         )
-        found = self._read(f"SELECT value, ({first}) FROM json_each(?)", after, moment, _json(tags))
+        found = self._read(f"SELECT value, ({first}) FROM json_each(?)", after, moment, as_json(tags))
         return {tag: position for tag, position in found if position}
 
     def _record_at(self, position: int) -> Record | None:
@@ -105,5 +105,6 @@ class SqliteChangeIndex:
         return Record(*found[0]) if found else None
 
 
-def _json(numbers: Collection[int]) -> str:
+def as_json(numbers: Collection[int]) -> str:
+    """For json_each to read."""
     return msgspec.json.encode(numbers).decode()

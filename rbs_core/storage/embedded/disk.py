@@ -11,7 +11,8 @@ from rbs_core.concurrency.batcher import Batcher
 from rbs_core.concurrency.worker_thread import WorkerThread
 from rbs_core.model.errors import Unavailable
 from rbs_core.storage.embedded.full_disk import FULL_MESSAGE, FullDisk
-from rbs_core.storage.embedded.writer import DiskFull, Statement, Writer
+from rbs_core.storage.embedded.statements import Statement
+from rbs_core.storage.embedded.writer import DiskFull, Writer
 from rbs_core.storage.outages import Outage
 
 T = TypeVar("T")

@@ -21,8 +21,7 @@ from rbs_core.storage.embedded.disk import Disk, NoRoom
 from rbs_core.storage.embedded.full_disk import FULL_MESSAGE, FullDisk, SqliteJob
 from rbs_core.storage.embedded.groups import groups_before
 from rbs_core.storage.embedded.row_cache import RowCache, select_rows
-from rbs_core.storage.embedded.statements import ROWS_IN_A_STATEMENT, marks, statements_for
-from rbs_core.storage.embedded.writer import Statement
+from rbs_core.storage.embedded.statements import ROWS_IN_A_STATEMENT, Statement, marks, statements_for
 from rbs_core.storage.essential import IS_ESSENTIAL
 from rbs_core.storage.gathered_reads import GatheredReads, load_all, load_for_some
 from rbs_core.storage.group_commit import Group, Job, commit_in_turn

@@ -14,13 +14,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from rbs_core.model.errors import CannotStart
 from rbs_core.storage.embedded.database import open_writer
 from rbs_core.storage.embedded.reserve import Reserve
-
-Statement = tuple[str, Sequence[Any]]
+from rbs_core.storage.embedded.statements import CREATE_WRITES_VIEW, Statement
 
 # What the largest step of a delete may write to the log.
 _DELETE_BYTES = 8 << 20
@@ -51,8 +49,9 @@ class Writer:
             self._reserve.shrink_to(0)
             self.connection = open_writer(file)
             on_failure.pop_all()
-        # Otherwise a statement of many rows copies each page that it changes to a temporary file, to be able to undo it.
+        # Otherwise a statement of many rows copies each page that it changes to a temporary file first.
         self.connection.execute("PRAGMA temp_store = MEMORY")
+        self.connection.executescript(CREATE_WRITES_VIEW)
         self._page_bytes = self._pragma("page_size")
         # The bytes that may be written before the room is measured again.
         self._secured = 0
@@ -150,7 +149,9 @@ class Writer:
     def _transact(self, statements: Sequence[Statement]) -> None:
         self._has_written = True
         with self.connection:
-            self.connection.execute("BEGIN IMMEDIATE")
+            # A lone statement is its own transaction.
+            if len(statements) > 1:
+                self.connection.execute("BEGIN IMMEDIATE")
             for statement, values in statements:
                 self.connection.execute(statement, values)
 
