@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
-from zstandard import ZstdError
 
 from rbs_core.concurrency.time_slice import TimeSlice
 from rbs_core.storage.change_index import delete_tag, delta_tag
-from rbs_core.storage.deltas import apply_delta
+from rbs_core.storage.deltas import WrongBase, apply_delta
 from rbs_core.storage.interfaces import Store
 from rbs_core.storage.rows import Change, Row
 from rbs_core.storage.transaction import MAX_RECORD_BYTES, ROWS_IN_A_STEP, in_chunks, size_of
@@ -46,7 +45,7 @@ async def in_full(store: Store, entries: Sequence[Logged]) -> list[Change | None
         key = entries[place].change.key
         try:
             change = changes[place] = await _rebuilt(store, entries[place], replaced.get(key), rows.get(key))
-        except ZstdError:
+        except WrongBase:
             change = changes[place] = None
         if change and change.old:
             replaced[key] = change.old

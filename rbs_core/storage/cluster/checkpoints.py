@@ -1,6 +1,5 @@
 """Checkpoints in Redis."""
 
-from typing import Any
 
 from rbs_core.concurrency.batcher import Batcher
 from rbs_core.concurrency.tasks import Tasks
@@ -43,8 +42,6 @@ class RedisCheckpoints:
     async def _send(self, updates: list[Update]) -> list[int]:
         keys = [f"{self._redis.prefix}checkpoint:{name}" for name, _, _ in updates]
         arguments = [number for _, count, lifetime in updates for number in (count, lifetime)]
-        counts: Any = await self._redis.call(
-            self._use, lambda redis: redis.eval(_ADVANCE, len(keys), *keys, *arguments)
-        )
+        counts = await self._redis.run_script(self._use, _ADVANCE, keys, arguments)
         self._use.end()
         return list(counts)

@@ -1,7 +1,6 @@
 """Counts across processes, in Redis."""
 
 from collections import Counter
-from typing import Any
 
 from rbs_core.concurrency.batcher import Batcher
 from rbs_core.model.errors import Unavailable
@@ -42,9 +41,7 @@ class RedisCounters:
         amounts = Counter(hits)
         keys = [f"{self._redis.prefix}count:{name}" for name, _ in amounts]
         arguments = [number for (_, window), amount in amounts.items() for number in (amount, window)]
-        found: Any = await self._redis.call(
-            self._counting, lambda redis: redis.eval(_ADD, len(keys), *keys, *arguments)
-        )
+        found = await self._redis.run_script(self._counting, _ADD, keys, arguments)
         self._counting.end()
         windows = dict(zip(amounts, found, strict=True))
         counts = []

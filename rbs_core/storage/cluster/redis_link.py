@@ -3,16 +3,18 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from redis.asyncio import Redis
+from redis.asyncio.connection import AbstractConnection
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ReadOnlyError, RedisError
 
 from rbs_core.concurrency.periodic import repeating
+from rbs_core.concurrency.sliced_timeout import SlicedTimeout
 from rbs_core.model.errors import CannotStart, Overloaded, Unavailable
 from rbs_core.storage.cluster.redis_errors import ERROR_REPLIES, cause_and_remedy
 from rbs_core.storage.outages import Outage
@@ -26,7 +28,6 @@ CALM_SECONDS = 5.0
 
 # A call may have to open a connection first: TCP, TLS, the password and the database each take a turn or two.
 _ROUND_TRIPS_IN_A_CALL = 12
-_SLICES = 5
 
 
 class RedisUse(Outage):
@@ -50,6 +51,8 @@ class RedisLink:
         self.moves = 0
         self._is_replica = False
         self._namespace = namespace
+        # The connections for scripts that are not in use.
+        self._spare: list[AbstractConnection] = []
         self._round_trips: deque[float] = deque(maxlen=10)
         self._outage = Outage(
             "Redis", "rate limits count in each process, and nothing is pushed to sockets", CALM_SECONDS
@@ -74,11 +77,22 @@ class RedisLink:
         except ERROR_REPLIES as error:
             raise use.refused(error) from None
 
+    def run_script(self, use: RedisUse, script: str, keys: Sequence[str], values: Sequence[int]) -> Awaitable[Any]:
+        """As `call`. Most calls wait for a script, so it spares them the client and its pool, which cost the most."""
+        return self.call(use, lambda _: self._evaluate((script, len(keys), *keys, *values)))
+
+    async def disconnect_idle(self) -> None:
+        """Closes the connections that are not in use."""
+        await self.client.connection_pool.disconnect(inuse_connections=False)
+        spare, self._spare = self._spare, []
+        for connection in spare:
+            await connection.disconnect(nowait=True)
+
     async def probe(self) -> None:
         with suppress(Unavailable):
             # After a failover the old primary may keep its connections, while its name leads to the new one.
             if self._is_replica or not self._round_trips:
-                await self.client.connection_pool.disconnect(inuse_connections=False)
+                await self.disconnect_idle()
                 await self._try(self._ask_if_replica, CONNECT_SECONDS)
             asked_at = time.monotonic()
             is_replica = await self._try(
@@ -104,14 +118,9 @@ class RedisLink:
         return min(CALL_SECONDS + _ROUND_TRIPS_IN_A_CALL * min(self._round_trips, default=0), CONNECT_SECONDS)
 
     async def _try(self, command: Callable[[Redis], Awaitable[T]], seconds: float) -> T:
-        call = asyncio.ensure_future(command(self.client))
         try:
-            # In slices, so that a moment in which this process was busy is not held against Redis.
-            for _ in range(_SLICES):
-                await asyncio.wait([call], timeout=seconds / _SLICES)
-                if call.done():
-                    return call.result()
-            raise TimeoutError(f"no answer within {seconds:.2f} s")
+            async with SlicedTimeout(seconds):
+                return await command(self.client)
         except ERROR_REPLIES:
             raise
         except (RedisError, OSError) as error:
@@ -119,8 +128,26 @@ class RedisLink:
             self._round_trips.clear()
             self._outage.begin(error)
             raise Unavailable("Redis cannot be reached; try again") from error
+
+    async def _evaluate(self, arguments: Sequence[str | int]) -> Any:
+        pool = self.client.connection_pool
+        connection = self._spare.pop() if self._spare else pool.make_connection()  # type: ignore[no-untyped-call]
+        try:
+            # Redis may have closed it since its last use.
+            if connection.is_connected and not await _is_usable(connection):
+                await connection.disconnect(nowait=True)
+            await connection.send_command("EVAL", *arguments, check_health=False)
+            return await connection.read_response()
         finally:
-            call.cancel()
+            # One that failed has closed itself, and connects again when it is next used.
+            self._spare.append(connection)
+
+
+async def _is_usable(connection: AbstractConnection) -> bool:
+    try:
+        return not await connection.can_read()
+    except RedisError:
+        return False
 
 
 @asynccontextmanager
@@ -151,4 +178,5 @@ async def connect_redis(url: str, namespace: Callable[[], str]) -> AsyncIterator
     finally:
         with suppress(RedisError, OSError):
             async with asyncio.timeout(1):
+                await link.disconnect_idle()
                 await client.aclose()
