@@ -1,6 +1,5 @@
 """Checkpoints in Redis."""
 
-
 from rbs_core.concurrency.batcher import Batcher
 from rbs_core.concurrency.tasks import Tasks
 from rbs_core.storage.cluster.redis_link import RedisLink, RedisUse
