@@ -5,6 +5,8 @@ Keys and orders compare by code point.
 """
 
 import hashlib
+from collections.abc import Iterable
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
@@ -87,6 +89,11 @@ class Record(Struct, frozen=True):
     def changes(self) -> list[Change]:
         """Its changes as they are stored. A reader that needs their data passes them to `versions.in_full`."""
         return msgspec.msgpack.decode(self.encoded, type=list[Change])
+
+
+def bytes_in(rows: Iterable[Row]) -> int:
+    """The size of these rows' data together."""
+    return sum(map(len, map(attrgetter("data"), rows)))
 
 
 def is_live(row: Row | RowMetadata, now: int) -> bool:

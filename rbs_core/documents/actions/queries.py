@@ -7,6 +7,7 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType, field
 
 from rbs_core.documents.actions.common import FOREIGN_PAGE_TOKEN, PageLimit
+from rbs_core.documents.queries.fields import Document
 from rbs_core.documents.queries.ordering import OrderBy
 from rbs_core.documents.queries.query import parse_query
 from rbs_core.documents.queries.runner import QueryRunner
@@ -72,13 +73,15 @@ async def query_documents(core: Core, call: Call, payload: QueryDocuments) -> Pa
     )
     run = await runner.start(call, query)
     matches = builder.take_all(await run.first(builder.limit + 1, builder.after or "", limits.max_bytes, trim))
-    documents = [match.document for match in matches]
-    for document in documents:
-        if document.response is None:
-            document.response = msgspec.Raw(msgspec.json.encode(document_of(path_in(document.row.key), document.row)))
-            if trim is None:
-                runner.recent.keep(document)
-    return cast("Page[StoredDocument]", builder.page([document.response for document in documents]))
+
+    def encode(document: Document) -> msgspec.Raw:
+        document.response = msgspec.Raw(msgspec.json.encode(document_of(path_in(document.row.key), document.row)))
+        if trim is None:
+            runner.recent.keep(document)
+        return document.response
+
+    responses = [match.document.response or encode(match.document) for match in matches]
+    return cast("Page[StoredDocument]", builder.page(responses))
 
 
 def _checked_keys(keys: list[str]) -> frozenset[str]:

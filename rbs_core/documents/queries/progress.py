@@ -13,7 +13,7 @@ from rbs_core.documents.queries.copies import Reader
 from rbs_core.documents.queries.fields import Document
 from rbs_core.documents.queries.ordering import END
 from rbs_core.documents.queries.walks import Walk
-from rbs_core.storage.rows import Row
+from rbs_core.storage.rows import Row, bytes_in
 from rbs_core.storage.spans import MAX_CHUNK_BYTES
 
 # A read costs about as much as so many rows, however few it finds.
@@ -22,6 +22,7 @@ _FEWEST_ROWS = 3
 # So the positions of one page take about 16 MiB at most. The stored data is always larger than what they count for.
 _LONG_POSITION = 4096
 _BYTES_FOR_A_LONG_POSITION = 256
+_KEY_OF = attrgetter("document.row.key")
 
 
 class Match(Struct, frozen=True, gc=False):
@@ -66,7 +67,7 @@ class RunningPlan:
         _, _, walk, size = heapq.heappop(self._waiting)
         rows, following = await walk.read(reader, size)
         # Where documents are large, a database would send more of them than a chunk has room for.
-        is_full = bool(following) and sum([len(row.data) for row in rows]) > MAX_CHUNK_BYTES
+        is_full = bool(following) and bytes_in(rows) > MAX_CHUNK_BYTES
         self._add(following, len(rows) + 1 if is_full else size * 4)
         self.cost += len(rows) + _COST_OF_A_READ
         return rows
@@ -91,7 +92,8 @@ class FirstMatches:
 
     def add(self, matches: list[Match]) -> None:
         """Takes more matches. Of a document that it meets again, it keeps the first version."""
-        once = {match.document.row.key: match for match in (*matches, *self.matches)}
+        both = matches + self.matches
+        once = dict(zip(map(_KEY_OF, both), both, strict=True))
         self.matches = sorted(once.values(), key=attrgetter("position"))
         room = min(self._count, self._room_by_size())
         if room <= len(self.matches):

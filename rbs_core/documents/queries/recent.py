@@ -15,12 +15,13 @@ class RecentDocuments:
     def __init__(self) -> None:
         self._by_version: dict[str, Document] = {}
 
-    def documents_for(self, rows: Iterable[Row]) -> list[Document]:
-        """The document of each row."""
+    def documents_for(self, rows: Iterable[Row], now: int) -> list[Document]:
+        """The document of each row that has not expired."""
         find = self._by_version.get
         return [
             known if (known := find(row.version)) and (known.row is row or known.row == row) else Document(row)
             for row in rows
+            if row.deadline is None or row.deadline > now
         ]
 
     def keep(self, document: Document) -> None:

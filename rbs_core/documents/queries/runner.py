@@ -28,7 +28,7 @@ from rbs_core.model.path import Path
 from rbs_core.project.call import Call
 from rbs_core.rules.context import Validity
 from rbs_core.storage.interfaces import Store
-from rbs_core.storage.rows import Row
+from rbs_core.storage.rows import Row, bytes_in
 
 # A chunk is matched in a thread if its bytes, times the conditions that may each go through them all, pass this.
 _WORK_ON_THE_LOOP = 4 << 20
@@ -197,7 +197,7 @@ class QueryRun:
 
     async def _matches(self, rows: list[Row], after: str | None, cutoff: str) -> list[Match]:
         passes = len(self._query.where.conditions) + (_CONDITIONS_FOR_A_SEARCH if self._query.search else 0)
-        if passes > 1 and passes * sum([len(row.data) for row in rows]) > _WORK_ON_THE_LOOP:
+        if passes > 1 and passes * bytes_in(rows) > _WORK_ON_THE_LOOP:
             return await asyncio.to_thread(self._match, rows, after, cutoff)
         return self._match(rows, after, cutoff)
 
@@ -206,15 +206,15 @@ class QueryRun:
         query, now = self._query, self._store.now()
         if query.collections.is_across:
             rows = [row for row in rows if query.collections.holds(row.key)]
-        living = self._runner.recent.documents_for([row for row in rows if row.deadline is None or row.deadline > now])
-        documents = filter(query.matches if query.search else query.where.matches, living)
+        living = self._runner.recent.documents_for(rows, now)
+        documents = list(filter(query.matches if query.search else query.where.matches, living))
         if after is None:
             return [Match("", document, 0) for document in documents]
-        position_of = query.order.position if query.order else query.position
+        positions = map(query.order.position if query.order else query.position, documents)
         return [
-            Match(position, each, len(each.row.data))
-            for each in documents
-            if after < (position := position_of(each)) <= cutoff
+            Match(position, document, len(document.row.data))
+            for position, document in zip(positions, documents, strict=True)
+            if after < position <= cutoff
         ]
 
     async def _readable(self, matches: list[Match]) -> list[Match]:

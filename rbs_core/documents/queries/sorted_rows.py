@@ -41,9 +41,8 @@ class SortedRows:
             found = (islice(self._holding(each, start, end, span.descending), limit) for each in substrings)
             places = sorted(set().union(*found))
         places = (places[::-1] if span.descending else places)[:limit]
-        return Chunk(
-            [self._rows[place] for place in places], self._orders[places[-1]] if len(places) == limit else None
-        )
+        rows = list(map(self._rows.__getitem__, places))
+        return Chunk(rows, self._orders[places[-1]] if len(places) == limit else None)
 
     def _holding(self, substring: bytes, start: int, end: int, descending: bool) -> Iterator[int]:
         """The places between two others at which a substring starts."""

@@ -84,10 +84,9 @@ class Exchange(Struct, eq=False):
         if self.is_over or flow.transport.is_closing():
             self.abandon()
             return
-        content = b"" if self.method == "HEAD" else body
-        reply = b"%scontent-length: %d\r\n\r\n%s" % (self.begin_reply(status, lines), len(body), content)
+        head = b"%scontent-length: %d\r\n\r\n" % (self.begin_reply(status, lines), len(body))
         self.is_over = True
-        self.outbox.write(flow.transport, reply, self.end_reply)
+        self.outbox.write(flow.transport, (head, b"" if self.method == "HEAD" else body), self.end_reply)
 
     def begin_reply(self, status: int, lines: bytes) -> bytes:
         """The reply's head, still without its length and its last line."""
