@@ -1,11 +1,13 @@
 """Thousands of watches on one busy collection: how far they fall behind, and what they cost other watches."""
 
 import asyncio
+import multiprocessing
 import resource
 import statistics
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +21,7 @@ from benchmarks.servers import serving
 from benchmarks.table import print_table
 from tests.support.config import open_project
 from tests.support.server import Server
+from tools.databases import HOST
 
 BUSY, QUIET = "busy", "quiet"
 WRITES_A_SECOND = 50
@@ -85,11 +88,11 @@ def template(project_id: str) -> dict[str, Any]:
 class Writer:
     """Writes as the admin, and times each write from its sending to the frame that shows it or a later version."""
 
-    def __init__(self, server: Server, http: aiohttp.ClientSession, project_id: str) -> None:
+    def __init__(self, admin_token: str, http: aiohttp.ClientSession, project_id: str) -> None:
         self.delays: list[float] = []
         self._http = http
         self._url = f"/admin/action/{project_id}/rbs.core.request."
-        self._headers = {"Authorization": server.deployment.admin_token}
+        self._headers = {"Authorization": admin_token}
         self._sent_at: dict[str, list[float]] = defaultdict(list)
 
     async def send(self, action: str, payload: dict[str, Any]) -> None:
@@ -120,8 +123,8 @@ class Writer:
         return on_change
 
 
-async def join(server: Server, token: str, writer: Writer | None, frame: dict[str, Any]) -> LightSocket:
-    socket = await LightSocket.open(server.port, token)
+async def join(port: int, token: str, writer: Writer | None, frame: dict[str, Any]) -> LightSocket:
+    socket = await LightSocket.open(port, token)
     await socket.ask({"type": "watch", "id": "w", **frame})
     if writer:
         socket.on_change["w"] = writer.listener()
@@ -137,8 +140,28 @@ async def at_a_steady_rate(per_second: int, seconds: int, step: Callable[[int], 
             steps.create_task(step(number))
 
 
-async def measure(server: Server, http: aiohttp.ClientSession, case: Case, sizes: Sizes) -> tuple[str, ...]:
-    busy, beside, quiet = Writer(server, http, BUSY), Writer(server, http, BUSY), Writer(server, http, QUIET)
+def delays_of_another_project(port: int, admin_token: str, token: str, seconds: int) -> list[float]:
+    """It runs in a process of its own, as reading the crowd's sockets would hold up its frames in the benchmark."""
+
+    async def watch_and_write() -> list[float]:
+        async with aiohttp.ClientSession(f"http://{HOST}:{port}", raise_for_status=True) as http:
+            writer = Writer(admin_token, http, QUIET)
+            socket = await join(port, token, writer, {"path": "/open/a/other"})
+            await at_a_steady_rate(7, seconds, lambda _: writer.write("/open/a/other/a", {}))
+            await socket.ask({"type": "sync", "id": "end"})
+            socket.abort()
+        if socket.errors:
+            raise RuntimeError(f"A watch ended: {socket.errors[0]}")
+        return writer.delays
+
+    return uvloop.run(watch_and_write())
+
+
+async def measure(
+    server: Server, http: aiohttp.ClientSession, apart: Executor, case: Case, sizes: Sizes
+) -> tuple[str, ...]:
+    admin_token = server.deployment.admin_token
+    busy, beside = Writer(admin_token, http, BUSY), Writer(admin_token, http, BUSY)
     if case.deletes:
         await busy.fill([f"{case.collection}/{case.name(n)}" for n in range(2 * WRITES_A_SECOND * sizes.seconds)], {})
     users = [server.user(BUSY, f"u{number}") for number in range(SAMPLED)]
@@ -148,14 +171,16 @@ async def measure(server: Server, http: aiohttp.ClientSession, case: Case, sizes
     crowd: list[LightSocket] = []
     for start in range(0, len(tokens), _AT_ONCE):
         frame = {"path": case.collection, **case.query}
-        crowd += await asyncio.gather(*(join(server, token, None, frame) for token in tokens[start : start + _AT_ONCE]))
+        crowd += await asyncio.gather(
+            *(join(server.port, token, None, frame) for token in tokens[start : start + _AT_ONCE])
+        )
     sampled = crowd[:: len(crowd) // SAMPLED]
     for socket in crowd:
         if socket in sampled:
             socket.on_change["w"] = busy.listener()
         else:
             socket.only_count()
-    other = await join(server, server.user(QUIET, "ada").token, quiet, {"path": "/open/a/other"})
+    other = (server.port, admin_token, server.user(QUIET, "ada").token, sizes.seconds)
     sampled[-1].on_change["beside"] = beside.listener()
     await sampled[-1].ask({"type": "watch", "id": "beside", "path": "/open/a/other"})
     await asyncio.sleep(0.5)
@@ -175,20 +200,20 @@ async def measure(server: Server, http: aiohttp.ClientSession, case: Case, sizes
         syncs.append(time.monotonic() - sent_at)
 
     cpu_before, began_at = cpu_seconds(server.process.pid), time.monotonic()
-    await asyncio.gather(
+    quiet_delays, *_ = await asyncio.gather(
+        asyncio.wrap_future(apart.submit(delays_of_another_project, *other)),
         at_a_steady_rate(WRITES_A_SECOND, sizes.seconds, write),
-        at_a_steady_rate(7, sizes.seconds, lambda _: quiet.write("/open/a/other/a", {})),
         at_a_steady_rate(6, sizes.seconds, lambda _: beside.write("/open/a/other/a", {})),
         at_a_steady_rate(3, sizes.seconds, sync),
     )
-    await asyncio.gather(*(socket.ask({"type": "sync", "id": "end"}) for socket in (*sampled, other)))
+    await asyncio.gather(*(socket.ask({"type": "sync", "id": "end"}) for socket in sampled))
     share = (cpu_seconds(server.process.pid) - cpu_before) / (time.monotonic() - began_at)
     closed = sum(socket.is_closed for socket in crowd)
-    for socket in (*crowd, other):
+    for socket in crowd:
         socket.abort()
-    if errors := [error for socket in (*sampled, other) for error in socket.errors]:
+    if errors := [error for socket in sampled for error in socket.errors]:
         raise SystemExit(f"A watch ended: {errors[0]}")
-    delays = (busy.delays, syncs, quiet.delays, beside.delays)
+    delays = (busy.delays, syncs, quiet_delays, beside.delays)
     return case.title, *map(median_and_longest, delays), f"{closed}", f"{share:.0%}"
 
 
@@ -202,8 +227,11 @@ def median_and_longest(delays: list[float]) -> str:
 
 
 async def measure_all(server: Server, sizes: Sizes) -> list[tuple[str, ...]]:
-    async with aiohttp.ClientSession(server.url, raise_for_status=True) as http:
-        return [await measure(server, http, case, sizes) for case in CASES]
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+        # The process is up before anything is timed.
+        await asyncio.wrap_future(apart.submit(median_and_longest, []))
+        async with aiohttp.ClientSession(server.url, raise_for_status=True) as http:
+            return [await measure(server, http, apart, case, sizes) for case in CASES]
 
 
 def main() -> None:

@@ -6,9 +6,19 @@ from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from msgspec import Struct
+
 T = TypeVar("T")
 
-_Work = tuple[asyncio.Future[Any], Callable[..., Any], tuple[Any, ...]]
+_MOST_SECONDS_TO_START = 0.001
+
+
+class _Work(Struct):
+    future: asyncio.Future[Any]
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    # It is held until the thread has taken the work.
+    unstarted: "threading.Lock"
 
 
 class WorkerThread:
@@ -31,9 +41,13 @@ class WorkerThread:
         """The outcome of `work`. It runs even if the future is cancelled."""
         if self._is_closed:
             raise RuntimeError(f"the thread {self._thread.name} is closed")
-        future = self._loop.create_future()
+        future, unstarted = self._loop.create_future(), threading.Lock()
+        unstarted.acquire()
         self._under_way += 1
-        self._queue.put((future, work, arguments))
+        self._queue.put(_Work(future, work, arguments, unstarted))
+        if self._under_way == 1:
+            # A busy loop would keep the interpreter's lock, and the work would begin only once the loop has no more.
+            unstarted.acquire(timeout=_MOST_SECONDS_TO_START)
         return future
 
     def close(self) -> None:
@@ -44,13 +58,15 @@ class WorkerThread:
 
     def _serve(self) -> None:
         while work := self._queue.get():
-            self._do(*work)
+            work.unstarted.release()
+            self._do(work)
             # An idle thread must not keep the last arguments in memory.
             del work
 
-    def _do(self, future: asyncio.Future[Any], work: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    def _do(self, work: _Work) -> None:
+        future = work.future
         try:
-            result = work(*arguments)
+            result = work.function(*work.arguments)
         except Exception as error:
             self._loop.call_soon_threadsafe(self._finish, future, future.set_exception, error)
         else:
