@@ -8,7 +8,8 @@ from collections.abc import Hashable, Iterable, Iterator
 
 logger = logging.getLogger(__name__)
 
-# A call takes many turns of the loop, and waits for one slice in each.
+# A call to a database takes many short turns of the loop, and would otherwise wait for a slice in each.
+_TURNS_BETWEEN_SLICES = 8
 _SHORTEST_SLICE_SECONDS = 0.001
 _LONGEST_SLICE_SECONDS = 0.008
 # A task that is woken does its work after the slice, where that cannot be timed.
@@ -19,12 +20,13 @@ Job = Iterator[None]
 
 
 class FairQueue:
-    """Runs one step of each job in turn, for one slice in each turn of the loop.
+    """Runs one step of each job in turn, for one slice every few turns of the loop.
 
     A slice is half of what the loop has just spent on other things, within bounds, so a busy loop cannot starve them.
     """
 
     def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
         self._jobs: deque[Job] = deque()
         self._sleepers: dict[Hashable, deque[asyncio.Future[None]]] = {}
         self._slice_ends_at = 0.0
@@ -32,7 +34,7 @@ class FairQueue:
     def add(self, job: Job) -> None:
         """Starts a job in the loop's next turn."""
         if not self._jobs:
-            asyncio.get_running_loop().call_soon(self._run_slice, time.monotonic())
+            self._loop.call_soon(self._run_slice, time.monotonic())
         self._jobs.append(job)
 
     def wake(self, group: Hashable, sleepers: Iterable[asyncio.Future[None]]) -> None:
@@ -44,7 +46,7 @@ class FairQueue:
 
     async def turn(self, group: Hashable) -> None:
         """Waits behind the group's other tasks, so that thousands of them do not all go on in one turn of the loop."""
-        woken = asyncio.get_running_loop().create_future()
+        woken = self._loop.create_future()
         self.wake(group, [woken])
         await woken
 
@@ -56,6 +58,12 @@ class FairQueue:
                 self._slice_ends_at -= _SECONDS_FOR_A_TASK
             yield
         del self._sleepers[group]
+
+    def _let_others_run(self, since: float, turns: int) -> None:
+        if turns > 1 and time.monotonic() - since < _SHORTEST_SLICE_SECONDS:
+            self._loop.call_soon(self._let_others_run, since, turns - 1)
+        else:
+            self._run_slice(since)
 
     def _run_slice(self, queued_at: float) -> None:
         now = time.monotonic()
@@ -71,4 +79,4 @@ class FairQueue:
                 self._jobs.popleft()
             now = time.monotonic()
         if self._jobs:
-            asyncio.get_running_loop().call_soon(self._run_slice, now)
+            self._loop.call_soon(self._let_others_run, now, _TURNS_BETWEEN_SLICES)
