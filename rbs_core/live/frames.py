@@ -1,6 +1,7 @@
 """The frames of the /live socket."""
 
 import json
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -117,6 +118,7 @@ def change_prefix(watch_id: str | int) -> bytes:
     return b'{"type":"change","id":%s,' % msgspec.json.encode(watch_id)
 
 
+@lru_cache(maxsize=1000)
 def index_field(index: int) -> bytes:
     """Where a SET puts its document in an ordered watch."""
     return b'"index":%d,' % index
@@ -128,6 +130,7 @@ def set_suffix(row: Row) -> bytes:
     return msgspec.json.encode({"change": "SET", "path": path.text, "document": document_of(path, row)})[1:]
 
 
+@lru_cache(maxsize=256)
 def removed_suffix(key: str) -> bytes:
     """The rest of the frame for a document that has left a watch."""
     return msgspec.json.encode({"change": "REMOVED", "path": path_in(key).text})[1:]
