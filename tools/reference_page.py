@@ -21,12 +21,13 @@ its payload as JSON:
 
 ```sh
 curl localhost:8000/user/action/demo/rbs.core.request.DOCUMENT \\
-  -H "Authorization: Bearer $TOKEN" -d '{"path": "/notes/first"}'
+  -H "Authorization: Bearer $TOKEN" -d '{"path": "/users/'$ME'/notes/first"}'
 ```
 
 The reply is a list with one element, and the response described here is that element's `response`.
 [The protocol](protocol.md) explains [routes](protocol.md#routes), [replies](protocol.md#replies),
 [errors](protocol.md#errors) and [permissions](protocol.md#permissions). The admin token may send every action.
+Uploads and downloads, the actions `PUT_FILE` and `rbs.core.get.FILE`, have [routes of their own](protocol.md#files).
 
 `rbs-core openapi DIR` prints the same as OpenAPI 3.1, along with your services' actions. `make schemas` writes this
 page from the code, so change the action's declaration and not the page.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rbs_core.backup import file
 from rbs_core.backup.summary import Summary, summarize
-from rbs_core.model.errors import CannotStart
+from rbs_core.model.errors import CannotStart, counted
 
 
 def refuse_other_file(path: Path) -> None:
@@ -27,7 +27,7 @@ def refuse_unless_earlier(path: Path, new: Summary, advance: Callable[[int], Non
         old = summarize(path, advance)
     except CannotStart as error:
         raise _refusal(str(error)) from None
-    sizes = f"It holds {old.documents:,} documents, and this store {new.documents:,}."
+    sizes = f"It holds {counted(old.documents, 'document')}, and this store {new.documents:,}."
     if not _is_same_store(old, new):
         raise _refusal(f"{path} is an export of another store. {sizes} Check --data or --mongo-url.")
     if not _is_earlier(old, new):

@@ -19,7 +19,7 @@ from rbs_core.cli.import_sources import CheckedExport, checked_export
 from rbs_core.cli.options import Data, FilesUrl, MongoUrl, RedisUrl, TakeOver
 from rbs_core.cli.progress import progress, transfer_progress
 from rbs_core.model import clock
-from rbs_core.model.errors import CannotStart, Refusal
+from rbs_core.model.errors import CannotStart, Refusal, counted
 from rbs_core.model.settings import Settings
 from rbs_core.process.configuration import tell
 from rbs_core.process.garbage import collect_seldom
@@ -147,9 +147,9 @@ def import_(
 
 
 def _contents_of(summary: "Summary") -> str:
-    files = f" and {summary.files - summary.lost_files:,} files" if summary.files else ""
-    lost = f", without {summary.lost_files:,} damaged files," if summary.lost_files else ""
-    return f"{summary.documents:,} documents{files}{lost}"
+    files = f" and {counted(summary.files - summary.lost_files, 'file')}" if summary.files else ""
+    lost = f", without {counted(summary.lost_files, 'damaged file')}," if summary.lost_files else ""
+    return f"{counted(summary.documents, 'document')}{files}{lost}"
 
 
 def _would_git_add(file: Path) -> bool:

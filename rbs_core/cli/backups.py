@@ -2,7 +2,8 @@
 
 import typer
 
-from rbs_core.cli.callers import ProjectId, Url, Who, client_for
+from rbs_core.cli.callers import Url, Who, client_for
+from rbs_core.cli.server_projects import any_project
 from rbs_core.model.errors import CannotStart
 from rbs_core.process.configuration import tell
 
@@ -13,9 +14,9 @@ backups = typer.Typer(help="Work with a running server's backups.", no_args_is_h
 
 
 @backups.command("list")
-def list_backups(url: Url = "", project: ProjectId = "") -> None:
+def list_backups(url: Url = "") -> None:
     """Print the backups, newest first. Exits with 1 if none are configured, or if the latest failed."""
-    with client_for(_ADMIN, url, project) as admin:
+    with client_for(_ADMIN, url, any_project(url)) as admin:
         listed = admin.list_backups()
     if listed.schedule is None:
         raise CannotStart("No backups are configured. Start the server with --backup-url.")
@@ -33,9 +34,9 @@ def list_backups(url: Url = "", project: ProjectId = "") -> None:
 
 
 @backups.command("now")
-def back_up_now(url: Url = "", project: ProjectId = "") -> None:
+def back_up_now(url: Url = "") -> None:
     """Make one more backup, and wait until it is checked. Exits with 1 if it fails, or lacks a file."""
-    with client_for(_ADMIN, url, project) as admin:
+    with client_for(_ADMIN, url, any_project(url)) as admin:
         admin.back_up()
         listed = admin.list_backups()
     if listed.backups:

@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from rbs_core.cli.callers import ProjectId, Url, Who, client_for
-from rbs_core.model.errors import CannotStart, quoted
+from rbs_core.model.errors import CannotStart, counted, quoted
 from rbs_core.process.configuration import tell
 
 if TYPE_CHECKING:
@@ -107,14 +107,13 @@ def _text_of(moment: datetime) -> str:
 
 
 def _plan_lines(planned: "Rewound") -> list[str]:
-    lines = [f"  restore {_documents(planned.restored)}", f"  delete {_documents(planned.deleted)} created since then"]
+    restored, deleted, skipped = (
+        counted(each, "document") for each in (planned.restored, planned.deleted, planned.skipped)
+    )
+    lines = [f"  restore {restored}", f"  delete {deleted} created since then"]
     if planned.skipped:
-        lines.append(f"  skip {_documents(planned.skipped)} whose account, socket, deadline or file has gone")
+        lines.append(f"  skip {skipped} whose account, socket, deadline or file has gone")
     return lines
-
-
-def _documents(count: int) -> str:
-    return f"{count:,} document{'' if count == 1 else 's'}"
 
 
 def _line_of(change: "PastChange") -> str:

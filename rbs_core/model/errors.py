@@ -164,6 +164,11 @@ class InvalidConfiguration(CannotStart):
         self.faults = faults
 
 
+def counted(count: int, noun: str) -> str:
+    """As in "1 file" and "2,000 files", for a message."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def quoted(text: str, limit: int = 200) -> str:
     """Someone's text, fit for a message: short, and with control characters escaped."""
     return repr(text if len(text) <= limit else text[:limit] + "...")

@@ -76,7 +76,7 @@ def test_a_restored_store_must_take_the_location_over(deploy, place):
     new = backing_up(deploy(drive()), place)
     new.env["RBS_SECRET"] = old.deployment.env.get("RBS_SECRET") or (old.deployment.folder / ".rbs/secret").read_text()
 
-    assert f"1 documents and 1 files from the backup {name}" in succeed("import", new, place.url)
+    assert f"1 document and 1 file from the backup {name}" in succeed("import", new, place.url)
     assert "--take-over" in new.refused_start()
     admin = new.start("--take-over").admin("drive")
 
@@ -96,7 +96,7 @@ def test_a_lost_file_is_reported_and_costs_no_other_data(deploy, place):
     upload(admin, "/f/lost", b"lost")
     FolderPlace(deployment.folder / "bytes").damage("files/")
     upload(admin, "/f/kept", b"kept")
-    env = deployment.env | {"RBS_URL": server.url, "RBS_PROJECT_ID": "drive"}
+    env = deployment.env | {"RBS_URL": server.url}
 
     made = run("backups", "now", cwd=deployment.folder, env=env)
     listed = run("backups", "list", cwd=deployment.folder, env=env)
