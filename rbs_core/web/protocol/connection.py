@@ -107,6 +107,9 @@ class Connection(RequestReader):
             if self._stage != "between requests" or self._bytes_held > FREE_BYTES or not self._unanswered:
                 self._enforce_bounds()
 
+    def eof_received(self) -> None:
+        self._write_ready_reply()
+
     def pause_writing(self) -> None:
         self._flow.pause_writing()
 
@@ -140,6 +143,11 @@ class Connection(RequestReader):
             self._watch_unsent()
         elif was_large:
             self._note_holdings()
+
+    def _write_ready_reply(self) -> None:
+        """A reply that waits in the outbox would be lost if the connection ended first."""
+        if self._unanswered and self._unanswered[0].is_over:
+            self._calls.outbox.flush()
 
     def _upgrade(self, parser: httptools.HttpRequestParser, rest: bytes) -> None:
         self._transport.pause_reading()
@@ -183,6 +191,7 @@ class Connection(RequestReader):
         return self._capacity.hold(self, self._bytes_held + self._transport.get_write_buffer_size())
 
     def _enforce_bounds(self) -> None:
+        self._write_ready_reply()
         if self._stage != "head" and not self._unanswered:
             # What comes after the reply, such as the rest of a refused body, is not kept.
             was_large, self._bytes_held = self._bytes_held > FREE_BYTES, 0
@@ -229,6 +238,7 @@ class Connection(RequestReader):
             self.evict()
 
     def _refuse(self, refusal: Refusal) -> None:
+        self._write_ready_reply()
         # With an earlier request unanswered, the refusal would pass for its reply.
         can_answer = not (
             self._is_out_of_turn

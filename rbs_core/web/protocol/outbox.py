@@ -31,13 +31,14 @@ class Outbox:
             on_written()
             return
         if not waiting:
-            asyncio.get_running_loop().call_soon(self._flush)
+            asyncio.get_running_loop().call_soon(self.flush)
         waiting.append((transport, reply, on_written))
         self._bytes += len(reply[1])
         if len(waiting) == _MOST_REPLIES or self._bytes > _MOST_BYTES:
-            self._flush()
+            self.flush()
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Writes all that waits."""
         waiting, self._waiting, self._bytes = self._waiting, [], 0
         written = []
         for transport, reply, on_written in waiting:
