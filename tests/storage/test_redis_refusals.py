@@ -166,3 +166,26 @@ async def test_a_process_leaves_a_demoted_primary_that_keeps_its_connections(set
 
         await until_all_is_shared(early, late)
         await until_all_is_shared(late, early)
+
+
+async def test_a_process_that_never_stops_counting_leaves_a_demoted_primary_too(settings, start_redis):
+    old, new = start_redis(), start_redis()
+    async with (
+        relaying(old.port, round_trip_seconds=0.02) as name,
+        open_backend(replace(settings, redis_url=f"redis://127.0.0.1:{name.port}")) as busy,
+        open_backend(replace(settings, redis_url=new.url)) as late,
+    ):
+
+        async def keep_counting():
+            while True:
+                await busy.counters.count("calls", 60_000)
+
+        assert await share_counters(busy, busy)
+        counting = asyncio.create_task(keep_counting())
+        try:
+            name.target_port = new.port
+            run(old, f"REPLICAOF 127.0.0.1 {new.port}")
+
+            await until_all_is_shared(busy, late)
+        finally:
+            counting.cancel()

@@ -138,6 +138,11 @@ class RedisLink:
                 await connection.disconnect(nowait=True)
             await connection.send_command("EVAL", *arguments, check_health=False)
             return await connection.read_response()
+        except ReadOnlyError:
+            # The probe has found a primary, so this one was in use while the others left the old one.
+            if not self._is_replica:
+                await connection.disconnect(nowait=True)
+            raise
         finally:
             # One that failed has closed itself, and connects again when it is next used.
             self._spare.append(connection)
