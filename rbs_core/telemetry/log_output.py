@@ -57,9 +57,10 @@ class LogOutput(logging.Handler):
         else:
             text = _ENCODER.encode_lines(lines)
         with self._queue_lock:
-            if self._waiting_lines >= MAX_WAITING_LINES:
+            # The thread's own line says how many were dropped, and must not be one of them.
+            if self._waiting_lines >= MAX_WAITING_LINES and threading.current_thread() is not self._thread:
                 self._dropped += len(lines)
-            else:
+            elif lines:
                 self._waiting.append(text)
                 self._waiting_lines += len(lines)
 
