@@ -26,7 +26,6 @@ class FairQueue:
     """
 
     def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
         self._jobs: deque[Job] = deque()
         self._sleepers: dict[Hashable, deque[asyncio.Future[None]]] = {}
         self._slice_ends_at = 0.0
@@ -34,6 +33,7 @@ class FairQueue:
     def add(self, job: Job) -> None:
         """Starts a job in the loop's next turn."""
         if not self._jobs:
+            self._loop = asyncio.get_running_loop()
             self._loop.call_soon(self._run_slice, time.monotonic())
         self._jobs.append(job)
 
@@ -46,7 +46,7 @@ class FairQueue:
 
     async def turn(self, group: Hashable) -> None:
         """Waits behind the group's other tasks, so that thousands of them do not all go on in one turn of the loop."""
-        woken = self._loop.create_future()
+        woken = asyncio.get_running_loop().create_future()
         self.wake(group, [woken])
         await woken
 
