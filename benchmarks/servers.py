@@ -20,7 +20,10 @@ def deployed(mode: str, *files: dict[str, Any]) -> Iterator[Deployment]:
         if mode == "cluster":
             databases = stack.enter_context(Databases(folder / "databases", small_cache=False))
             stack.callback(databases.kill)
-        yield stack.enter_context(closing(Deployment(folder, files, databases)))
+        deployment = stack.enter_context(closing(Deployment(folder, files, databases)))
+        if databases and any("files" in each for each in files):
+            deployment.env["RBS_FILES_URL"] = (folder / "files").as_uri()
+        yield deployment
 
 
 @contextmanager

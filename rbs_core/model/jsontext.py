@@ -40,7 +40,7 @@ def check_nesting(text: bytes) -> None:
     """It works on the bytes, as a walk over millions of values would keep other calls waiting."""
     if text.count(b"{") + text.count(b"[") <= MAX_NESTING:
         return
-    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in text else text
     brackets = _TEXT.sub(b"", unescaped.translate(_AS_SQUARE_BRACKETS, _NO_BRACKET_OR_QUOTE).replace(b'""', b""))
     # Each round takes away the innermost level.
     for _ in range(MAX_NESTING):
