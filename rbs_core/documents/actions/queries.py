@@ -9,7 +9,6 @@ from msgspec import UNSET, Meta, UnsetType, field
 from rbs_core.documents.actions.common import FOREIGN_PAGE_TOKEN, PageLimit
 from rbs_core.documents.queries.fields import Document
 from rbs_core.documents.queries.ordering import OrderBy
-from rbs_core.documents.queries.query import parse_query
 from rbs_core.documents.queries.runner import QueryRunner
 from rbs_core.documents.responses import StoredDocument, document_of
 from rbs_core.gateway.actions import Payload, action
@@ -64,9 +63,9 @@ class QueryDocuments(Payload):
 async def query_documents(core: Core, call: Call, payload: QueryDocuments) -> Page[StoredDocument]:
     """Answers a page of the documents that fit where and search, and that the caller may read."""
     search = None if payload.search is UNSET else payload.search
-    query = parse_query(call, payload.path, payload.where, payload.order_by or None, search)
-    trim = None if payload.select is UNSET else partial(_select, _checked_keys(payload.select))
     runner = core.get(QueryRunner)
+    query = runner.prepared.parse(call, payload.path, payload.where, payload.order_by or None, search)
+    trim = None if payload.select is UNSET else partial(_select, _checked_keys(payload.select))
     limits = runner.limits.page
     builder: PageBuilder[None] = PageBuilder(
         core.get(PageTokens), query.identity, payload.pagination_token, payload.limit, limits

@@ -6,6 +6,7 @@ order and another narrows more, it offers both plans, and the runner takes turns
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import product, takewhile
 
 from msgspec import Struct
@@ -21,6 +22,7 @@ from rbs_core.storage.rows import range_beneath
 
 # The most combinations of values, from IN and OR, that a plan looks up one by one.
 MAX_WALKS = 1000
+_MOST_KEPT_WALKS = 8
 # How much it narrows to fix one field, to bound one, and to name the documents.
 _FIXED, _BOUNDED, _NAMED = 2, 1, 100
 
@@ -42,7 +44,7 @@ class Route(Struct, frozen=True):
 
 
 class Planner:
-    """Plans one run of a query.
+    """Plans the runs of a query.
 
     branches: of its filter and the access rules together.
     indexes: the ready ones for its collections.
@@ -60,9 +62,18 @@ class Planner:
         self._search_index = next((index for index in indexes if index.is_search and index.fields == searched), None)
         self._routes = [self._routes_for(branch) for branch in branches]
         self._choices = self._choose_routes()
+        self._first_plans: list[Plan] | None = None
 
     def plans(self, after: str | None) -> list[Plan]:
         """Plans that each find all results past a position, the likeliest to end soon first. None asks for no order."""
+        if after == "" and self._first_plans:
+            return self._first_plans
+        plans = self._make_plans(after)
+        if after == "" and sum(map(len, plans)) <= _MOST_KEPT_WALKS:
+            self._first_plans = plans
+        return plans
+
+    def _make_plans(self, after: str | None) -> list[Plan]:
         if not self._branches or (self._query.search and not self._query.search.words):
             return [[]]
         narrowest, worthwhile = self._choices
@@ -79,7 +90,7 @@ class Planner:
         is_ranked = self._search_index and not self._query.order and not self._collections.is_across
         return scan_by_relevance(self._query, after) if is_ranked else None
 
-    @property
+    @cached_property
     def may_miss_a_move(self) -> bool:
         """Whether a write can take a document that goes on matching, and keeps its position, past a plan's walks."""
         if self._search_index:

@@ -7,15 +7,15 @@ from contextlib import aclosing
 from operator import attrgetter
 
 from rbs_core.documents.guard import Guard, denied
-from rbs_core.documents.queries.branches import branches_of
 from rbs_core.documents.queries.copies import CollectionCopies, Reader
 from rbs_core.documents.queries.fields import Document
-from rbs_core.documents.queries.filters import AllOf, Expression
+from rbs_core.documents.queries.filters import AllOf
 from rbs_core.documents.queries.indexes import Index, catalogue_key, indexes_matching
 from rbs_core.documents.queries.limits import QueryLimits
 from rbs_core.documents.queries.moves import updated_since
 from rbs_core.documents.queries.ordering import END, Order
 from rbs_core.documents.queries.planner import Planner
+from rbs_core.documents.queries.prepared import Planning, PreparedQueries
 from rbs_core.documents.queries.progress import FirstMatches, Match, RunningPlan
 from rbs_core.documents.queries.query import Query, advice_to_add
 from rbs_core.documents.queries.recent import RecentDocuments
@@ -46,6 +46,7 @@ class QueryRunner:
         self.store = store
         self.copies = copies
         self.recent = RecentDocuments()
+        self.prepared = PreparedQueries()
         self.limits = limits
         self.observers: list[Callable[[QueryReport], None]] = []
         self._tokens = tokens
@@ -60,9 +61,9 @@ class QueryRunner:
         if decision is False:
             raise denied("read", Path.trusted(query.collections.text))
         if decision:
-            return QueryRun(self, call, query, query.where.expression, None)
+            return QueryRun(self, call, self.prepared.planning_of(query), None)
         required = filter_of_rules(call.project.access, guard.known_context(names))
-        return QueryRun(self, call, query, AllOf([required, query.where.expression]), guard)
+        return QueryRun(self, call, Planning(query, AllOf([required, query.where.expression])), guard)
 
     def token(self, query: Query, position: str) -> str:
         """The _paginationToken with which QUERY_DOCUMENTS goes on past a position."""
@@ -72,21 +73,19 @@ class QueryRunner:
 class QueryRun:
     """One caller's view of a query's result: the live documents that match, and that the caller may read.
 
-    required: what all of those meet, by `where` and by the rules.
     guard: None if the caller may read every document.
     """
 
-    def __init__(
-        self, runner: QueryRunner, call: Call, query: Query, required: Expression, guard: Guard | None
-    ) -> None:
+    def __init__(self, runner: QueryRunner, call: Call, planning: Planning, guard: Guard | None) -> None:
         self._runner = runner
         self._store = runner.store
         self._limits = runner.limits
         self._call = call
-        self._query = query
+        self._planning = planning
+        self._query = planning.query
         self._guard = guard
-        self.required = required
-        self._branches = branches_of(required)
+        self.required = planning.required
+        self._branches = planning.branches
 
     @property
     def reads_everything(self) -> bool:
@@ -186,7 +185,7 @@ class QueryRun:
                 and index.is_across == collections.is_across
                 and collections.is_within(index.collection)
             ]
-        return Planner(self._query, self._branches, indexes, order)
+        return self._planning.planner(indexes, order)
 
     def _may_use_an_index(self) -> bool:
         """Spares most other queries the round trip for the catalogue."""
