@@ -65,8 +65,15 @@ async function showPage() {
   fill(main, loading());
   const api = new ProjectApi(projectId, refuseToken);
   const href = (id, query) => hrefOf(projectId, id, query);
-  // A late answer must not write into the address of the next page.
-  const rememberHere = (changes) => signal.aborted || remember(changes);
+  let address = location.hash;
+
+  /** A late answer must not write into the address of the next page, which changes a moment before that is shown. */
+  function rememberHere(changes) {
+    if (signal.aborted || location.hash !== address) return;
+    remember(changes);
+    address = location.hash;
+  }
+
   try {
     // In this order, a reload between the two is noticed.
     const { version } = await api.admin("CONFIGURATION_STATUS");

@@ -52,6 +52,19 @@ def test_the_page_and_the_filter_survive_back_a_reload_the_breadcrumb_and_a_dele
     expect(console.names.first).to_have_text("t60")
 
 
+def test_a_late_answer_leaves_the_address_of_a_page_that_is_about_to_be_shown(console):
+    console.open("shop", "documents", path="/teas")
+    turn_to(console, 2)
+    following = "#/shop/documents?path=/cups&after=kept"
+    # As in the moment between a link's click and its hashchange.
+    console.page.evaluate("(hash) => history.replaceState(null, '', hash)", following)
+
+    console.press("Previous")
+    console.shows("Page 1")
+
+    assert console.page.evaluate("location.hash") == following
+
+
 def test_next_shows_the_top_of_the_new_page(console):
     console.open("shop", "documents", path="/teas")
     turn_to(console, 2)
