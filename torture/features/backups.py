@@ -23,6 +23,7 @@ from torture.versions import Documents
 
 # A round starts four processes, so it is followed by a pause of so many times its length.
 _PAUSE = 3
+_WRITES_BETWEEN = 10
 
 
 class Backup(Struct):
@@ -91,6 +92,8 @@ class Backups(Feature):
                 await all_of(self._back_up(first), self._back_up(second))
             else:
                 await self._back_up(first)
+                if not self.is_warm():
+                    await self._wait_for_writes()
                 await self._back_up(second)
         since = max((backup.began for backup in self._history.all(Backup)), default=None)
         if since is None:
@@ -102,6 +105,14 @@ class Backups(Feature):
                 await self._restore_an_old_one(names[-1])
                 return
         self._history.add(await self._restore(Restore("newest", since)))
+
+    async def _wait_for_writes(self) -> None:
+        """Without some between the first two backups, an old one could pass for the new."""
+        known, give_up_at = len(self._history.writes), monotonic() + CALL_SECONDS
+        while monotonic() < give_up_at:
+            if sum(write.is_acknowledged for write in self._history.writes[known:]) >= _WRITES_BETWEEN:
+                return
+            await asyncio.sleep(0.02)
 
     async def _back_up(self, core: Core) -> None:
         began = monotonic()
